@@ -1,0 +1,43 @@
+//! Runs the engine in this process.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use dialtongue_core::{Call, CallOptions, Decoder, Event, Model, Step};
+
+use super::Engine;
+use super::inputs::{Input, Source};
+
+pub struct Local {
+    model: Arc<Model>,
+    options: CallOptions,
+}
+
+impl Local {
+    pub fn load(model: &Path, options: CallOptions) -> Result<Self> {
+        let model = Model::load(model)?;
+        options.check(model.languages())?;
+        Ok(Self { model, options })
+    }
+}
+
+impl Engine for Local {
+    fn identify(&self, input: &Input, emit: &dyn Fn(Event)) -> Result<()> {
+        let decoder = match input.source()? {
+            Source::File(path) => Decoder::open(path, input.raw)?,
+            Source::Stdin => Decoder::from_reader(std::io::stdin(), input.raw),
+        };
+        let mut call = Call::new(self.model.clone(), decoder, &self.options)?;
+        while let Step::Ready(event) = call.next_event()? {
+            if event != Event::Progress {
+                emit(event);
+            }
+        }
+        Ok(())
+    }
+
+    fn threads(&self) -> usize {
+        0
+    }
+}

@@ -1,0 +1,48 @@
+//! `dialtongue`: the command line.
+
+mod arpa;
+mod eval;
+mod identify;
+mod terminal;
+mod train;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::Parser;
+use dialtongue_core::Error;
+
+/// Tells which language is spoken in telephone audio.
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+enum Command {
+    /// Tell the language of recordings, or of audio on standard input
+    Identify(identify::Arguments),
+    /// Train a model from recordings labelled with their language
+    Train(train::Arguments),
+    /// Measure a model on labelled recordings
+    Eval(eval::Arguments),
+    /// Measure training options, by training on some speakers and testing on the others
+    CrossValidate(eval::CrossValidation),
+    /// Swap a model's trigram models with n-gram toolkits
+    #[command(subcommand)]
+    Arpa(arpa::Command),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Identify(arguments) => identify::run(arguments),
+        Command::Train(arguments) => train::run(arguments),
+        Command::Eval(arguments) => eval::run(arguments),
+        Command::CrossValidate(arguments) => eval::cross_validate(arguments),
+        Command::Arpa(command) => arpa::run(command),
+    };
+    outcome.unwrap_or_else(|error| {
+        // A reader such as `head` has all that it wanted.
+        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        terminal::complain(format!("dialtongue: {error:#}"));
+        ExitCode::from(if matches!(error.downcast_ref(), Some(Error::Options(_))) { 2 } else { 1 })
+    })
+}

@@ -1,0 +1,144 @@
+//! Mel-frequency cepstral coefficients (Davis and Mermelstein): 25 ms every 10 ms.
+
+use std::f32::consts::{PI, TAU};
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
+use ndarray::Array2;
+use realfft::num_complex::Complex32;
+use realfft::{RealFftPlanner, RealToComplex};
+
+use crate::kernel::{Dense, ln_in_place};
+use crate::{HOP_SAMPLES, SAMPLE_RATE_HZ};
+
+pub const CEPSTRA: usize = 13;
+const FRAME_SAMPLES: usize = 200;
+const FFT_SAMPLES: usize = 256;
+const PRE_EMPHASIS: f32 = 0.97;
+const BANDS: usize = 24;
+/// The telephone band: anything outside it would tell recordings apart, not languages.
+const BAND_HZ: Range<f32> = 200.0..3600.0;
+/// The FFT bins that cover that band.
+const BINS: Range<usize> = 6..118;
+/// About the noise of 16-bit samples, so that digital silence is no outlier.
+const POWER_FLOOR: f32 = 1e-7;
+
+struct Tables {
+    window: [f32; FRAME_SAMPLES],
+    fft: Arc<dyn RealToComplex<f32>>,
+    filter_bank: Dense,
+    cosine_transform: Dense,
+}
+
+static TABLES: LazyLock<Tables> = LazyLock::new(|| {
+    let filter_bank = Array2::from_shape_fn((BINS.len(), BANDS), |(bin, band)| band_weight(BINS.start + bin, band));
+    let cosines = Array2::from_shape_fn((BANDS, CEPSTRA), |(band, order)| cosine(band, order));
+    Tables {
+        window: std::array::from_fn(hamming),
+        fft: RealFftPlanner::new().plan_fft_forward(FFT_SAMPLES),
+        filter_bank: Dense::new(filter_bank.view(), |_| POWER_FLOOR),
+        cosine_transform: Dense::new(cosines.view(), |_| 0.0),
+    }
+});
+
+fn hamming(sample: usize) -> f32 {
+    0.54 - 0.46 * (TAU * sample as f32 / (FRAME_SAMPLES - 1) as f32).cos()
+}
+
+/// Triangles, evenly spaced on the mel scale.
+fn band_weight(bin: usize, band: usize) -> f32 {
+    let mel = |hz: f32| (hz / 700.0).ln_1p();
+    let spacing = (mel(BAND_HZ.end) - mel(BAND_HZ.start)) / (BANDS + 1) as f32;
+    let position = (mel(bin as f32 * SAMPLE_RATE_HZ as f32 / FFT_SAMPLES as f32) - mel(BAND_HZ.start)) / spacing;
+    (1.0 - (position - (band + 1) as f32).abs()).max(0.0)
+}
+
+fn cosine(band: usize, order: usize) -> f32 {
+    (2.0 / BANDS as f32).sqrt() * (PI * order as f32 * (band as f32 + 0.5) / BANDS as f32).cos()
+}
+
+#[derive(Default)]
+pub struct Cepstra {
+    previous_sample: f32,
+    /// Pre-emphasised samples that later frames overlap.
+    tail: Vec<f32>,
+}
+
+impl Cepstra {
+    /// A row for each frame that `speech` completes, padded with zeros to a whole vector.
+    pub fn push(&mut self, speech: &[f32]) -> Array2<f32> {
+        let tables = &*TABLES;
+        let spectra = dispatch!(Level::new(), simd => power_spectra(simd, self, tables, speech));
+        let mut bands = tables.filter_bank.apply(spectra.view());
+        ln_in_place(bands.as_slice_mut().expect("rows are contiguous"));
+        tables.cosine_transform.apply(bands.view())
+    }
+}
+
+#[simd]
+fn power_spectra<S: Simd>(_: S, state: &mut Cepstra, tables: &Tables, speech: &[f32]) -> Array2<f32> {
+    let mut samples = [&state.tail, speech].concat();
+    if let (Some((first, rest)), Some(&last)) = (samples[state.tail.len()..].split_first_mut(), speech.last()) {
+        *first -= PRE_EMPHASIS * std::mem::replace(&mut state.previous_sample, last);
+        for (sample, previous) in rest.iter_mut().zip(speech) {
+            *sample -= PRE_EMPHASIS * previous;
+        }
+    }
+
+    let count = (samples.len() + HOP_SAMPLES).saturating_sub(FRAME_SAMPLES) / HOP_SAMPLES;
+    let mut powers = vec![0.0; count * (BINS.end - BINS.start)];
+    let mut frame = [0.0; FFT_SAMPLES];
+    let mut spectrum = [Complex32::ZERO; FFT_SAMPLES / 2 + 1];
+    let mut scratch = tables.fft.make_scratch_vec();
+    for (index, powers) in powers.as_chunks_mut::<{ BINS.end - BINS.start }>().0.iter_mut().enumerate() {
+        let samples = &samples[index * HOP_SAMPLES..][..FRAME_SAMPLES];
+        for ((windowed, sample), weight) in frame.iter_mut().zip(samples).zip(&tables.window) {
+            *windowed = sample * weight;
+        }
+        frame[FRAME_SAMPLES..].fill(0.0);
+        tables.fft.process_with_scratch(&mut frame, &mut spectrum, &mut scratch).expect("sized by the plan");
+        for (power, bin) in powers.iter_mut().zip(&spectrum[BINS]) {
+            *power = bin.norm_sqr();
+        }
+    }
+    samples[count * HOP_SAMPLES..].clone_into(&mut state.tail);
+    Array2::from_shape_vec((count, BINS.len()), powers).expect("sized above")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn plain_cepstra(speech: &[f32], frame: usize) -> Vec<f32> {
+        let emphasised = |at: usize| speech[at] - at.checked_sub(1).map_or(0.0, |before| PRE_EMPHASIS * speech[before]);
+        let power = |bin: usize| {
+            let term = |n: usize| {
+                let angle = TAU * (bin * n % FFT_SAMPLES) as f32 / FFT_SAMPLES as f32;
+                Complex32::cis(-angle) * emphasised(frame * HOP_SAMPLES + n) * hamming(n)
+            };
+            (0..FRAME_SAMPLES).map(term).sum::<Complex32>().norm_sqr()
+        };
+        let powers: Vec<f32> = (0..=FFT_SAMPLES / 2).map(power).collect();
+        let log_band = |band| {
+            (powers.iter().enumerate().map(|(bin, power)| power * band_weight(bin, band)).sum::<f32>() + POWER_FLOOR)
+                .ln()
+        };
+        (0..CEPSTRA).map(|order| (0..BANDS).map(|band| log_band(band) * cosine(band, order)).sum()).collect()
+    }
+
+    #[test]
+    fn streamed_cepstra_match_a_plain_transform() {
+        let speech = crate::testing::babble(1, 1_000);
+        let mut cepstra = Cepstra::default();
+        let blocks: Vec<_> = speech.chunks(170).map(|chunk| cepstra.push(chunk)).collect();
+        let rows: Vec<_> = blocks.iter().flat_map(Array2::rows).collect();
+        assert_eq!(rows.len(), 11);
+        for (frame, row) in rows.iter().enumerate() {
+            for (fast, plain) in row.iter().zip(plain_cepstra(&speech, frame)) {
+                assert!((fast - plain).abs() < 5e-3, "frame {frame}: {fast} against {plain}");
+            }
+        }
+    }
+}

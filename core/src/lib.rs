@@ -1,0 +1,67 @@
+//! Tells which language is spoken in telephone audio, while the call goes on.
+//!
+//! The crate is synchronous and knows no network. A [`Call`] takes encoded audio and runs a
+//! [`Session`] for each channel; a session takes 8 kHz samples and gives [`Report`]s.
+//!
+//! ```
+//! use dialtongue_core::{Call, CallOptions, Decoder, Event, Model, Step};
+//!
+//! let model = Model::load("classic")?;
+//! let decoder = Decoder::open("../samples/synthetic-es-1.wav".as_ref(), None)?;
+//! let mut call = Call::new(model, decoder, &CallOptions::default())?;
+//! while let Step::Ready(event) = call.next_event()? {
+//!     if let Event::Final(report) = event {
+//!         assert_eq!(report.scores[0].language.as_str(), "es");
+//!     }
+//! }
+//! # Ok::<(), dialtongue_core::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+pub mod arpa;
+mod call;
+pub mod corpus;
+mod decide;
+mod decode;
+mod error;
+pub mod eval;
+mod features;
+mod front_end;
+mod gate;
+mod gmm;
+mod kernel;
+mod language;
+mod model;
+mod named;
+mod progress;
+mod report;
+mod score;
+mod session;
+#[cfg(test)]
+mod testing;
+mod text;
+pub mod train;
+
+pub use call::{Call, CallOptions, Event};
+pub use decode::{Decoder, Encoding, RawFormat, Step, is_audio_path};
+pub use error::{Error, Result};
+pub use features::FeatureKind;
+pub use language::Language;
+pub use model::Model;
+pub use progress::Progress;
+pub use report::{LanguageScore, Outcome, RawScore, Report, Segment};
+pub use score::ScorerKind;
+pub use score::phonotactic::SegmenterKind;
+pub use session::{Session, SessionOptions};
+pub use text::read_text;
+
+/// The rate that all audio is brought to.
+pub const SAMPLE_RATE_HZ: u32 = 8_000;
+
+/// 10 ms: the step of the speech gate and of the features.
+const HOP_SAMPLES: usize = 80;
+
+fn seconds_in(samples: u64) -> f64 {
+    samples as f64 / f64::from(SAMPLE_RATE_HZ)
+}

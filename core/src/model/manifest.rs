@@ -1,0 +1,77 @@
+//! `model.toml`: what a model is, its calibration, and a checksum for each of its files.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result, fail};
+use crate::score::Calibration;
+use crate::{FeatureKind, Language, ScorerKind, SegmenterKind};
+
+pub const FILE: &str = "model.toml";
+
+/// Covers the files and all that gives their numbers meaning: the features, the segmenters and
+/// the scoring rules. Released versions must go on loading.
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Settings {
+    /// In the order of every per-language table.
+    pub languages: Vec<Language>,
+    pub features: FeatureKind,
+    pub scorers: Vec<ScorerKind>,
+    pub segmenter: SegmenterKind,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    format_version: u32,
+    #[serde(flatten)]
+    pub settings: Settings,
+    pub calibration: Calibration,
+    /// CRC-32, by file name.
+    pub checksums: BTreeMap<String, u32>,
+}
+
+impl Manifest {
+    pub fn new(settings: Settings, calibration: Calibration, checksums: BTreeMap<String, u32>) -> Self {
+        Self { format_version: FORMAT_VERSION, settings, calibration, checksums }
+    }
+
+    pub fn to_text(&self) -> String {
+        toml::to_string(self).expect("a manifest is plain data")
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        // The version is read first, since a newer manifest may differ in any other way.
+        #[derive(Deserialize)]
+        struct Version {
+            format_version: u32,
+        }
+        match from_toml::<Version>(bytes)?.format_version {
+            FORMAT_VERSION => {}
+            0 => fail!(Model, "{FILE} is damaged: there is no format version 0"),
+            newer => fail!(
+                Model,
+                "its format version {newer} is newer than this release reads ({FORMAT_VERSION}); upgrade Dialtongue"
+            ),
+        }
+        let manifest: Self = from_toml(bytes)?;
+        let Settings { languages, scorers, .. } = &manifest.settings;
+        if languages.len() < 2 || BTreeSet::from_iter(languages).len() < languages.len() || scorers.is_empty() {
+            fail!(Model, "{FILE} is damaged: it must list two or more distinct languages, and a scorer");
+        }
+        if !manifest.calibration.suits(scorers.len(), languages.len()) {
+            fail!(Model, "{FILE} is damaged: its calibration does not suit its languages and scorers");
+        }
+        if let Some(name) = manifest.checksums.keys().find(|name| name.contains(['/', '\\'])) {
+            fail!(Model, "{FILE} is damaged: it lists {name:?}, which is outside the folder");
+        }
+        Ok(manifest)
+    }
+}
+
+fn from_toml<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    toml::from_slice(bytes).map_err(|error| Error::Model(format!("{FILE} is damaged: {}", error.message())))
+}

@@ -1,0 +1,108 @@
+//! A model's safetensors files, checked as they are read.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use bytemuck::Pod;
+use ndarray::{Array, ArrayRef, Dimension, IntoDimension};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+
+use crate::error::{Error, Result, fail};
+
+const _: () = assert!(cfg!(target_endian = "little"), "safetensors files are little-endian");
+
+pub trait Element: Pod + Into<f64> {
+    const DTYPE: Dtype;
+}
+
+impl Element for f32 {
+    const DTYPE: Dtype = Dtype::F32;
+}
+
+impl Element for u32 {
+    const DTYPE: Dtype = Dtype::U32;
+}
+
+impl Element for u16 {
+    const DTYPE: Dtype = Dtype::U16;
+}
+
+/// The named arrays of one file.
+#[derive(Default)]
+pub struct Tensors(BTreeMap<String, (Dtype, Vec<usize>, Vec<u8>)>);
+
+impl Tensors {
+    pub fn with<T: Element, D: Dimension>(mut self, name: &str, array: &ArrayRef<T, D>) -> Self {
+        let bytes = array.iter().flat_map(bytemuck::bytes_of).copied().collect();
+        self.0.insert(name.to_owned(), (T::DTYPE, array.shape().to_vec(), bytes));
+        self
+    }
+
+    pub fn get<T: Element, D: Dimension>(&self, name: &str) -> Result<Array<T, D>> {
+        let found = self.0.get(name).filter(|(dtype, ..)| *dtype == T::DTYPE).and_then(|(_, shape, bytes)| {
+            Array::from_shape_vec(&shape[..], bytemuck::pod_collect_to_vec(bytes)).ok()?.into_dimensionality().ok()
+        });
+        match found {
+            Some(array) if array.iter().all(|&value: &T| value.into().abs() < 1e12) => Ok(array),
+            Some(_) => fail!(Model, "{name} holds a value that is NaN, infinite or absurdly large"),
+            None => fail!(Model, "{name} is missing, or has the wrong type or rank"),
+        }
+    }
+
+    pub fn get_shaped<T: Element, S: IntoDimension>(&self, name: &str, shape: S) -> Result<Array<T, S::Dim>> {
+        let (array, shape) = (self.get::<T, S::Dim>(name)?, shape.into_dimension());
+        if array.raw_dim() != shape {
+            fail!(Model, "{name} has shape {:?}, not {shape:?}", array.shape());
+        }
+        Ok(array)
+    }
+}
+
+/// The contents of a model's files, by file name.
+#[derive(Default)]
+pub struct Files(BTreeMap<String, Cow<'static, [u8]>>);
+
+impl Files {
+    pub fn verified(
+        checksums: &BTreeMap<String, u32>,
+        read: impl Fn(&str) -> Result<Cow<'static, [u8]>>,
+    ) -> Result<Self> {
+        let verify = |(name, &checksum): (&String, &u32)| match read(name)? {
+            bytes if crc32fast::hash(&bytes) == checksum => Ok((name.clone(), bytes)),
+            _ => fail!(Model, "{name} is damaged: its checksum is wrong; copy or train the model again"),
+        };
+        checksums.iter().map(verify).collect::<Result<_>>().map(Self)
+    }
+
+    pub fn checksums(&self) -> BTreeMap<String, u32> {
+        self.iter().map(|(name, bytes)| (name.to_owned(), crc32fast::hash(bytes))).collect()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.0.iter().map(|(name, bytes)| (name.as_str(), &**bytes))
+    }
+
+    pub fn write(&mut self, stem: &str, tensors: &Tensors) {
+        let views = tensors.0.iter().map(|(name, (dtype, shape, bytes))| {
+            (name, TensorView::new(*dtype, shape.clone(), bytes).expect("the shape came with the bytes"))
+        });
+        self.0.insert(file_name(stem), safetensors::serialize(views, None).expect("the views are valid").into());
+    }
+
+    /// Runs `parse` on a file's arrays, and names the file if anything is wrong.
+    pub fn read<T>(&self, stem: &str, parse: impl FnOnce(&Tensors) -> Result<T>) -> Result<T> {
+        let name = file_name(stem);
+        let Some(bytes) = self.0.get(&name) else { fail!(Model, "model.toml is damaged: it does not list {name}") };
+        let damaged = |cause: &dyn std::fmt::Display| Error::Model(format!("{name} is damaged: {cause}"));
+        let file = SafeTensors::deserialize(bytes).map_err(|error| damaged(&error))?;
+        let owned = file
+            .iter()
+            .map(|(name, view)| (name.to_owned(), (view.dtype(), view.shape().to_vec(), view.data().to_vec())));
+        parse(&Tensors(owned.collect())).map_err(|error| damaged(&error))
+    }
+}
+
+fn file_name(stem: &str) -> String {
+    format!("{stem}.safetensors")
+}

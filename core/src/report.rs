@@ -1,0 +1,74 @@
+//! What a session says about one channel. With a path added, it is the CLI's JSON line.
+
+use serde::Serialize;
+
+use crate::named::named_enum;
+use crate::{Language, ScorerKind};
+
+/// The judgement of all the speech so far in one channel.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Report {
+    /// Counted from 0.
+    pub channel: usize,
+    /// Whether there is an answer.
+    pub outcome: Outcome,
+    /// The answer, if [`Outcome::Identified`].
+    pub language: Option<Language>,
+    /// How much speech has been scored.
+    pub speech_seconds: f64,
+    /// Every candidate, best first; empty if there was no speech.
+    pub scores: Vec<LanguageScore>,
+    /// Where in the audio the identified language is spoken.
+    pub segments: Vec<Segment>,
+    /// The recording stopped short of what its header promised.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
+}
+
+named_enum! {
+    /// Whether there is an answer.
+    "outcome" Outcome {
+        /// One candidate is likely enough to act on.
+        Identified = "identified",
+        /// There was speech, but no candidate is likely enough.
+        Undecided = "undecided",
+        /// There was too little speech to score.
+        NoSpeech = "no_speech",
+    }
+}
+
+/// The evidence for one language.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct LanguageScore {
+    /// The candidate.
+    pub language: Language,
+    /// A calibrated natural log, free of priors, up to a constant that all languages share.
+    pub log_likelihood: f64,
+    /// The chance of this language, given that one of the candidates is spoken.
+    pub probability: f64,
+    /// Each scorer's own value, if asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub raw: Vec<RawScore>,
+}
+
+/// One scorer's value before calibration.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct RawScore {
+    /// Which scorer.
+    pub scorer: ScorerKind,
+    /// Phonotactic: the summed trigram log-probability. Acoustic: the summed frame scores.
+    pub value: f64,
+    /// The number of terms in that sum: tokens or frames.
+    pub count: u64,
+}
+
+/// A stretch of the audio in one language.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Segment {
+    /// From the start of the audio, silence included.
+    pub start_seconds: f64,
+    /// From the start of the audio, silence included.
+    pub end_seconds: f64,
+    /// What is spoken there.
+    pub language: Language,
+}

@@ -1,0 +1,189 @@
+//! Multiclass logistic regression by Newton's method, with every language weighted alike.
+
+use nalgebra::{DMatrix, DVector};
+use rayon::prelude::*;
+
+use super::{Calibration, discount};
+use crate::decide::log_sum_exp;
+use crate::score::Evidence;
+
+/// Capped, because short clips cannot show that a long call deserves more confidence.
+const SATURATIONS_SECONDS: [f64; 6] = [1.0, 2.0, 4.0, 8.0, 12.0, 16.0];
+const MOST_ITERATIONS: usize = 30;
+/// The precision of the prior on a language's offset, and on a scorer's standardised weight.
+const OFFSET_PRECISION: f64 = 100.0;
+const WEIGHT_PRECISION: f64 = 1.0;
+
+/// The evidence at one moment of a stream whose speaker the scorers were not trained on.
+pub struct Observation {
+    pub language: usize,
+    pub evidence: Evidence,
+}
+
+impl Calibration {
+    /// `observations` must cover each language, and come from `streams` independent streams.
+    pub fn fit(observations: &[Observation], streams: usize) -> Self {
+        let problem = Problem::new(observations, streams);
+        let fits: Vec<_> = SATURATIONS_SECONDS.par_iter().map(|&saturation| problem.solve(saturation)).collect();
+        fits.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are saturations to try").1
+    }
+}
+
+struct Problem<'a> {
+    observations: &'a [Observation],
+    /// The weight of one observation of each language; all of them together weigh `streams`.
+    shares: Vec<f64>,
+    /// Platt's correction: a few streams that are all judged right do not prove certainty.
+    doubt: f64,
+    /// By language and scorer: the score per second that any speech gets.
+    baselines: DMatrix<f64>,
+    /// For each observation, by language and scorer: its scores, less the baselines, standardised.
+    scores: Vec<DMatrix<f64>>,
+    spreads: Vec<f64>,
+}
+
+impl<'a> Problem<'a> {
+    fn new(observations: &'a [Observation], streams: usize) -> Self {
+        let sums = &observations[0].evidence.sums;
+        let (languages, scorers) = (sums[0].values.len(), sums.len());
+        let mut counts = vec![0.0; languages];
+        observations.iter().for_each(|observation| counts[observation.language] += 1.0);
+        let shares: Vec<f64> = counts.iter().map(|count| streams as f64 / (languages as f64 * count)).collect();
+
+        let centred = |Observation { evidence, .. }: &Observation| {
+            let mut scores =
+                DMatrix::from_fn(languages, scorers, |language, scorer| evidence.sums[scorer].values[language]);
+            scores.column_iter_mut().for_each(|mut column| column.add_scalar_mut(-column.mean()));
+            scores
+        };
+        let mut scores: Vec<_> = observations.iter().map(centred).collect();
+        let (mut baselines, mut seconds) = (DMatrix::zeros(languages, scorers), 0.0);
+        for (observation, scores) in observations.iter().zip(&scores) {
+            baselines += scores * shares[observation.language];
+            seconds += observation.evidence.seconds() * shares[observation.language];
+        }
+        baselines /= seconds;
+        for (observation, scores) in observations.iter().zip(&mut scores) {
+            *scores -= &baselines * observation.evidence.seconds();
+        }
+        let spread = |scorer| {
+            let squares: f64 = scores.iter().map(|scores| scores.column(scorer).norm_squared()).sum();
+            (squares / (languages * observations.len()) as f64).sqrt().max(1e-6)
+        };
+        let spreads: Vec<f64> = (0..scorers).map(spread).collect();
+        for scores in &mut scores {
+            scores.column_iter_mut().zip(&spreads).for_each(|(mut column, &spread)| column /= spread);
+        }
+        Self { observations, shares, doubt: 1.0 / (streams as f64 + 2.0), baselines, scores, spreads }
+    }
+
+    /// The least loss at this saturation, and the calibration that reaches it.
+    fn solve(&self, saturation_seconds: f64) -> (f64, Calibration) {
+        let (languages, scorers) = self.baselines.shape();
+        let mut precisions =
+            DVector::from_fn(
+                scorers + languages,
+                |at, _| if at < scorers { WEIGHT_PRECISION } else { OFFSET_PRECISION },
+            );
+        let (loss, parameters) = loop {
+            let (loss, parameters) = self.minimise(&precisions, saturation_seconds);
+            // A negative weight is noise in a small held-out set, so that scorer is pinned at zero.
+            match (0..scorers).find(|&scorer| parameters[scorer] < -1e-6) {
+                Some(scorer) => precisions[scorer] = 1e15,
+                None => break (loss, parameters),
+            }
+        };
+        let weights = DVector::from_fn(scorers, |scorer, _| parameters[scorer].max(0.0) / self.spreads[scorer]);
+        let offsets = parameters.rows(scorers, languages) - &self.baselines * &weights;
+        let (weights, offsets_per_second) = (weights.data.into(), offsets.data.into());
+        (loss, Calibration { weights, offsets_per_second, saturation_seconds })
+    }
+
+    fn minimise(&self, precisions: &DVector<f64>, saturation_seconds: f64) -> (f64, DVector<f64>) {
+        let mut parameters = DVector::zeros(precisions.len());
+        let (mut loss, mut step) = self.loss_and_step(&parameters, precisions, saturation_seconds);
+        for _ in 0..MOST_ITERATIONS {
+            let tried = &parameters - &step;
+            let (tried_loss, next_step) = self.loss_and_step(&tried, precisions, saturation_seconds);
+            if (loss - tried_loss).abs() < 1e-6 * loss {
+                break;
+            } else if tried_loss < loss {
+                (parameters, loss, step) = (tried, tried_loss, next_step);
+            } else {
+                step /= 2.0;
+            }
+        }
+        (loss, parameters)
+    }
+
+    /// The parameters are the scorers' weights, then the languages' offsets.
+    fn loss_and_step(
+        &self,
+        parameters: &DVector<f64>,
+        precisions: &DVector<f64>,
+        saturation: f64,
+    ) -> (f64, DVector<f64>) {
+        let (languages, scorers) = self.baselines.shape();
+        let mut gradient = precisions.component_mul(parameters);
+        let mut loss = 0.5 * gradient.dot(parameters);
+        // Only the lower triangle is filled, which is all that Cholesky reads.
+        let mut hessian = DMatrix::from_diagonal(precisions);
+        for (Observation { language, evidence }, scores) in self.observations.iter().zip(&self.scores) {
+            let (share, discount) = (self.shares[*language], discount(evidence.seconds(), saturation));
+            let (scores, seconds) = (scores * discount, evidence.seconds() * discount);
+            let logits = &scores * parameters.rows(0, scorers) + parameters.rows(scorers, languages) * seconds;
+            let logs = logits.add_scalar(-log_sum_exp(logits.iter().copied()));
+            let chances = logs.map(f64::exp);
+            let mut targets = DVector::repeat(languages, self.doubt / (languages - 1) as f64);
+            targets[*language] = 1.0 - self.doubt;
+            loss -= share * targets.dot(&logs);
+
+            let slope_of = |weights: &DVector<f64>| {
+                let (by_scorer, by_language) = (scores.tr_mul(weights), weights * seconds);
+                DVector::from_iterator(scorers + languages, by_scorer.iter().chain(&by_language).copied())
+            };
+            gradient.axpy(share, &slope_of(&(&chances - &targets)), 1.0);
+            for scorer in 0..scorers {
+                hessian.column_mut(scorer).axpy(share, &slope_of(&chances.component_mul(&scores.column(scorer))), 1.0);
+            }
+            for (at, chance) in (scorers..).zip(&chances) {
+                hessian[(at, at)] += share * chance * seconds * seconds;
+            }
+            let expected = slope_of(&chances);
+            hessian.syger(-share, &expected, &expected, 1.0);
+        }
+        (loss, hessian.cholesky().expect("the priors keep it positive definite").solve(&gradient))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+    use crate::score::Sums;
+
+    /// The first scorer is informative, badly scaled and biased; the second is pure noise.
+    fn observations(seed: u64) -> Vec<Observation> {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
+        let mut normal = move || (0..12).map(|_| random.random::<f64>()).sum::<f64>() - 6.0;
+        let observe = |index: usize| {
+            let (language, seconds) = ([0, 0, 0, 1, 2][index % 5], [1.0f64, 4.0, 16.0][index % 3]);
+            let spread = (seconds + seconds * seconds / 4.0).sqrt();
+            let mean = |other: usize| seconds * (f64::from(other == language) * 0.8 + other as f64);
+            let useful = (0..3).map(|other| 50.0 * (mean(other) + spread * normal())).collect();
+            let useless = (0..3).map(|_| 50.0 * spread * normal()).collect();
+            let sums = [useful, useless].map(|values| Sums { values, count: 1 }).into();
+            Observation { language, evidence: Evidence { sums, frames: 100 * seconds as u64 } }
+        };
+        (0..6_000).map(observe).collect()
+    }
+
+    #[test]
+    fn the_fit_recovers_the_model_behind_the_scores() {
+        let fit = Calibration::fit(&observations(1), 6_000);
+        assert_eq!(fit.saturation_seconds, 4.0);
+        assert!((fit.weights[0] * 50.0 - 0.8).abs() < 0.05 && fit.weights[1] * 50.0 < 0.05, "{fit:?}");
+        assert!((fit.offsets_per_second[0] - fit.offsets_per_second[2] - 1.6).abs() < 0.1, "{fit:?}");
+    }
+}

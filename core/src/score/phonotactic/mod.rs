@@ -1,0 +1,70 @@
+//! The phonotactic scorer (Montalvo, Calvo de Lara and Hernández-Sierra, 2013): frames are joined
+//! into segments, each segment becomes a token, and a trigram model per language scores the tokens.
+
+mod segmenter;
+mod smoothing;
+mod tokenizer;
+mod train;
+mod trigram;
+
+use std::sync::Arc;
+
+pub use self::segmenter::SegmenterKind;
+pub use self::tokenizer::{TokenStream, Tokenizer};
+pub use self::train::PhonotacticTrainer;
+pub use self::trigram::{History, Token, Trigram};
+use super::{Scorer, Sums, Tally, Window};
+use crate::Language;
+use crate::error::Result;
+use crate::model::{Files, Settings};
+
+pub struct Phonotactic {
+    pub tokenizer: Arc<Tokenizer>,
+    /// One for each language.
+    pub trigrams: Vec<Trigram>,
+}
+
+fn trigram_file(language: &Language) -> String {
+    format!("trigram-{language}")
+}
+
+impl Phonotactic {
+    pub fn load(files: &Files, settings: &Settings) -> Result<Self> {
+        let tokenizer = Arc::new(Tokenizer::load(files, settings)?);
+        let load =
+            |language| files.read(&trigram_file(language), |tensors| Trigram::from_tensors(tensors, tokenizer.size()));
+        let trigrams = settings.languages.iter().map(load).collect::<Result<_>>()?;
+        Ok(Self { tokenizer, trigrams })
+    }
+}
+
+impl Scorer for Phonotactic {
+    fn begin(self: Arc<Self>) -> Box<dyn Tally> {
+        Box::new(TokenTally { tokens: self.tokenizer.begin(), history: History::default(), model: self })
+    }
+
+    fn save(&self, settings: &Settings, files: &mut Files) {
+        self.tokenizer.save(files);
+        for (language, trigram) in settings.languages.iter().zip(&self.trigrams) {
+            files.write(&trigram_file(language), &trigram.to_tensors());
+        }
+    }
+}
+
+struct TokenTally {
+    model: Arc<Phonotactic>,
+    tokens: TokenStream,
+    history: History,
+}
+
+impl Tally for TokenTally {
+    fn add(&mut self, window: &Window, sums: &mut Sums) {
+        for token in self.tokens.push(window) {
+            for (sum, trigram) in sums.values.iter_mut().zip(&self.model.trigrams) {
+                *sum += f64::from(trigram.log_probability(self.history, token));
+            }
+            self.history = self.history.then(token);
+            sums.count += 1;
+        }
+    }
+}

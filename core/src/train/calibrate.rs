@@ -1,0 +1,87 @@
+//! Streams held-out speakers through sessions, as calls will be, and fits the calibration to that.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+
+use super::plan::{Piece, Plan};
+use super::survey::Survey;
+use crate::corpus::{Clip, Skipped};
+use crate::error::{Result, fail};
+use crate::score::{Calibration, Observation};
+use crate::{Language, Model, Progress, Session, SessionOptions};
+
+/// A speaker's clips are joined until they are this long.
+const STREAM_SECONDS: f64 = 30.0;
+const MOST_STREAMS_PER_LANGUAGE: usize = 300;
+
+/// Pieces that are played one after another. They have one speaker, as a channel of a call has.
+pub type Stream<'a> = Vec<&'a Piece>;
+
+pub fn streams(pieces: &[Piece], seed: u64) -> Vec<Stream<'_>> {
+    let mut by_speaker: BTreeMap<_, Vec<Stream>> = BTreeMap::new();
+    for piece in pieces {
+        let own = by_speaker.entry((piece.role.language, piece.role.fold, piece.clip.voice())).or_default();
+        match own.last_mut() {
+            Some(stream) if stream.iter().map(|piece| piece.speech_seconds).sum::<f64>() < STREAM_SECONDS => {
+                stream.push(piece)
+            }
+            _ => own.push(vec![piece]),
+        }
+    }
+    let mut streams: Vec<_> = by_speaker.into_values().flatten().collect();
+    streams.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
+    let mut counts: BTreeMap<usize, usize> = BTreeMap::new();
+    streams.retain(|stream| {
+        let count = counts.entry(stream[0].role.language).or_default();
+        *count += 1;
+        *count <= MOST_STREAMS_PER_LANGUAGE
+    });
+    streams
+}
+
+/// The evidence in each stream after 1, 2, 4, 8, ... windows, and at its end.
+pub fn observe(model: Model, streams: &[&Stream]) -> Result<Vec<Observation>> {
+    let model = Arc::new(model);
+    let play = |stream: &&Stream| {
+        let mut session = Session::new(model.clone(), &SessionOptions::default())?;
+        let (mut moments, mut windows) = (Vec::new(), 0usize);
+        for piece in stream.iter() {
+            piece.clip.read_again(|samples| {
+                session.push(samples);
+                while session.advance() {
+                    windows += 1;
+                    if windows.is_power_of_two() {
+                        moments.push(session.evidence().clone());
+                    }
+                }
+            })?;
+        }
+        session.score_the_rest();
+        moments.push(session.evidence().clone());
+        let language = stream[0].role.language;
+        let heard = moments.into_iter().filter(|evidence| evidence.frames > 0);
+        Ok(Vec::from_iter(heard.map(|evidence| Observation { language, evidence })))
+    };
+    Ok(streams.par_iter().map(play).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+}
+
+pub fn fit(observations: &[Observation], streams: usize, languages: &[Language]) -> Result<Calibration> {
+    if let Some(unheard) = (0..languages.len()).find(|&at| observations.iter().all(|seen| seen.language != at)) {
+        fail!(Data, "{} has too little speech to calibrate on; add audio", languages[unheard]);
+    }
+    Ok(Calibration::fit(observations, streams))
+}
+
+/// Fits `model`'s calibration again, on speakers that it was not trained on.
+pub fn recalibrate(model: Model, clips: &[Clip], progress: &dyn Progress, skipped: &mut Vec<Skipped>) -> Result<Model> {
+    let survey = Survey::take(clips, &model.settings, 0, progress, skipped)?;
+    let plan = Plan::new(&survey.clips, model.languages(), 0);
+    let streams = streams(&plan.pieces, 0);
+    let observations = observe(model.clone(), &Vec::from_iter(&streams))?;
+    Ok(Model { calibration: fit(&observations, streams.len(), model.languages())?, ..model })
+}

@@ -1,0 +1,142 @@
+//! Trains a model from labelled, untranscribed recordings.
+//!
+//! The audio is streamed three times, and never held: to sample frames for the slicer, to gather
+//! each scorer's statistics, and to calibrate on held-out speakers. Every sum is taken in a fixed
+//! order, so a seed gives the same bytes at any thread count.
+
+mod augment;
+mod calibrate;
+mod options;
+mod plan;
+mod survey;
+
+use std::sync::Arc;
+
+use ndarray::ArrayView2;
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+
+pub use self::calibrate::recalibrate;
+pub use self::options::TrainOptions;
+pub use self::plan::LanguageSummary;
+pub(crate) use self::plan::Role;
+use self::plan::{FOLDS, Piece, Plan};
+use self::survey::Survey;
+use crate::corpus::{self, Clip, Skipped};
+use crate::error::{Result, fail};
+use crate::gmm::Gmm;
+use crate::model::Settings;
+use crate::score::{Calibration, Collector, Scorers, Trainer, Window};
+use crate::{Language, Model, Progress};
+
+/// Pieces whose statistics are in memory at once.
+const BATCH_PIECES: usize = 64;
+/// With less, the slicer is made smaller than was asked for.
+const FRAMES_PER_GAUSSIAN: usize = 40;
+
+/// A new model, and what went into it.
+pub struct Trained {
+    /// Ready to use or to save.
+    pub model: Model,
+    /// In the order of the model's languages.
+    pub languages: Vec<LanguageSummary>,
+    /// What the user should know before trusting the model.
+    pub warnings: Vec<String>,
+}
+
+/// What each scorer's trainer starts from.
+pub(crate) struct Groundwork<'a> {
+    pub settings: &'a Settings,
+    pub options: &'a TrainOptions,
+    pub slicer: &'a Gmm,
+    /// Runs of consecutive frames, drawn evenly from the languages.
+    pub frames: ArrayView2<'a, f32>,
+}
+
+/// Trains on `clips`. Those that cannot be used are added to `skipped`, whether or not it succeeds.
+pub fn train(
+    clips: &[Clip],
+    options: &TrainOptions,
+    progress: &dyn Progress,
+    skipped: &mut Vec<Skipped>,
+) -> Result<Trained> {
+    options.check()?;
+    let settings = options.settings(chosen_languages(clips, &options.languages)?);
+    let mut survey = Survey::take(clips, &settings, options.seed, progress, skipped)?;
+    let plan = Plan::new(&survey.clips, &settings.languages, options.seed);
+    let mut warnings = plan.warnings.clone();
+
+    progress.begin("Training the slicer and scorers' mixtures", 1 + settings.scorers.len());
+    let frames = survey.take_frames();
+    let size = options.slicer_size.min(frames.nrows() / FRAMES_PER_GAUSSIAN);
+    if size < options.slicer_size {
+        warnings
+            .push(format!("there is only enough speech for {size} of the slicer's {} Gaussians", options.slicer_size));
+    }
+    let random = &mut ChaCha8Rng::seed_from_u64(options.seed);
+    let slicer = Arc::new(Gmm::train(frames.view(), settings.features.shape().sliced, size, random));
+    progress.step();
+    let groundwork = Groundwork { settings: &settings, options, slicer: &slicer, frames: frames.view() };
+    let trainers = settings.scorers.iter().map(|kind| kind.trainer(&groundwork).inspect(|_| progress.step()));
+    let trainers: Vec<_> = trainers.collect::<Result<_>>()?;
+    drop(frames);
+
+    gather_statistics(&plan.pieces, &slicer, &trainers, progress)?;
+
+    let build = |held_out_fold| {
+        let members = trainers.iter().map(|trainer| trainer.build(held_out_fold)).collect();
+        let languages = settings.languages.len();
+        let scorers = Scorers { slicer: slicer.clone(), members, languages };
+        Model { settings: settings.clone(), scorers, calibration: Calibration::flat(trainers.len(), languages) }
+    };
+    progress.begin("Calibrating on held-out speakers", FOLDS + 1);
+    let streams = calibrate::streams(&plan.pieces, options.seed);
+    let mut observations = Vec::new();
+    for fold in 0..FOLDS {
+        let held_out = streams.iter().filter(|stream| stream[0].role.fold == fold);
+        observations.extend(calibrate::observe(build(Some(fold)), &Vec::from_iter(held_out))?);
+        progress.step();
+    }
+    let model =
+        Model { calibration: calibrate::fit(&observations, streams.len(), &settings.languages)?, ..build(None) };
+    progress.step();
+    Ok(Trained { model, languages: plan.languages, warnings })
+}
+
+pub(crate) fn chosen_languages(clips: &[Clip], wanted: &[Language]) -> Result<Vec<Language>> {
+    let present = corpus::languages(clips);
+    let chosen: Vec<_> =
+        Language::select(wanted, &present, "the data")?.iter().map(|&at| present[at].clone()).collect();
+    if chosen.len() < 2 {
+        fail!(Data, "a model needs two or more languages to tell apart, and there is only {}", Language::join(&chosen));
+    }
+    Ok(chosen)
+}
+
+fn gather_statistics(
+    pieces: &[Piece],
+    slicer: &Gmm,
+    trainers: &[Box<dyn Trainer>],
+    progress: &dyn Progress,
+) -> Result<()> {
+    progress.begin("Learning each language", pieces.len());
+    let collect = |piece: &Piece| -> Result<Vec<Vec<Box<dyn Collector>>>> {
+        let begin = |_| trainers.iter().map(|trainer| trainer.collector()).collect::<Vec<_>>();
+        let mut by_variant: Vec<_> = (0..augment::VARIANTS).map(begin).collect();
+        augment::read_variants(&piece.clip, |variant, frames, is_last| {
+            let window = Window::new(slicer, frames, is_last);
+            by_variant[variant].iter_mut().for_each(|collector| collector.add(&window));
+        })?;
+        progress.step();
+        Ok(by_variant)
+    };
+    for batch in pieces.chunks(BATCH_PIECES) {
+        let collected: Vec<_> = batch.par_iter().map(collect).collect::<Result<_>>()?;
+        for (piece, by_variant) in batch.iter().zip(collected) {
+            let role = Role { weight: piece.role.weight / augment::VARIANTS as f32, ..piece.role };
+            by_variant.into_iter().flatten().for_each(|collector| collector.commit(role));
+        }
+    }
+    Ok(())
+}

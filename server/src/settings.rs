@@ -1,0 +1,95 @@
+//! The server's settings: from flags, then `DIALTONGUE_*` variables, then the file, then defaults.
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use config::{Config, File, FileFormat};
+use dialtongue_core::Model;
+use serde::{Deserialize, Serialize};
+
+/// Tells which language is spoken in telephone audio, over gRPC.
+#[derive(Parser, Serialize)]
+#[command(version)]
+struct Flags {
+    /// A TOML file with any of these settings, named with underscores
+    #[arg(long, env = "DIALTONGUE_CONFIG", value_name = "FILE")]
+    #[serde(skip)]
+    config: Option<PathBuf>,
+    /// A built-in model or a model folder [default: classic]
+    #[arg(long, env = "DIALTONGUE_MODEL", value_name = "NAME|DIR")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<PathBuf>,
+    /// Where to serve gRPC [default: 127.0.0.1:50051]
+    #[arg(long, env = "DIALTONGUE_LISTEN", value_name = "ADDR")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    listen: Option<String>,
+    /// Threads that run the engine [default: one for each core]
+    #[arg(long, env = "DIALTONGUE_WORKERS", value_name = "N")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    workers: Option<NonZeroUsize>,
+    /// The largest message, and the largest streamed FLAC, MP3 or Ogg file, in MiB [default: 256]
+    #[arg(long, env = "DIALTONGUE_MAX_UPLOAD_MIB", value_name = "N")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_upload_mib: Option<NonZeroU32>,
+    /// How long open calls may go on after SIGTERM or Ctrl-C [default: 10]
+    #[arg(long, env = "DIALTONGUE_GRACE_SECONDS", value_name = "N")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    grace_seconds: Option<u64>,
+    /// The least level to log: off, error, warn, info, debug or trace [default: info]
+    #[arg(long, env = "DIALTONGUE_LOG", value_name = "LEVEL")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    log: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub model: PathBuf,
+    pub listen: String,
+    pub workers: NonZeroUsize,
+    max_upload_mib: NonZeroU32,
+    pub grace_seconds: u64,
+    pub log: String,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            model: Model::DEFAULT.into(),
+            listen: "127.0.0.1:50051".into(),
+            workers: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            max_upload_mib: const { NonZeroU32::new(256).unwrap() },
+            grace_seconds: 10,
+            log: "info".into(),
+        }
+    }
+}
+
+impl Settings {
+    pub fn gather() -> Result<Self> {
+        let flags = Flags::parse();
+        let mut layers = Config::builder();
+        if let Some(path) = &flags.config {
+            let text = dialtongue_core::read_text(path)?;
+            layers = layers.add_source(File::from_str(&text, FileFormat::Toml));
+        }
+        let merged = layers.add_source(Config::try_from(&flags)?).build().and_then(Config::try_deserialize);
+        let mut settings: Self =
+            merged.with_context(|| flags.config.clone().unwrap_or_default().display().to_string())?;
+
+        // A folder named in the file is beside the file, wherever the server is started.
+        let is_built_in = Model::BUILT_IN.iter().any(|name| settings.model.as_os_str() == *name);
+        if let Some(folder) =
+            flags.config.as_deref().and_then(Path::parent).filter(|_| flags.model.is_none() && !is_built_in)
+        {
+            settings.model = folder.join(&settings.model);
+        }
+        Ok(settings)
+    }
+
+    pub fn max_upload_bytes(&self) -> usize {
+        (self.max_upload_mib.get() as usize).saturating_mul(1 << 20)
+    }
+}
