@@ -9,10 +9,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     compiler.include_source_info(true).include_imports(true).open_file("dialtongue/v1/language_id.proto")?;
     let descriptors = PathBuf::from(std::env::var("OUT_DIR")?).join("descriptors.bin");
     std::fs::write(descriptors, compiler.encode_file_descriptor_set())?;
-    // A derived Debug would print call audio, so the messages that carry it have none.
-    tonic_prost_build::configure()
-        .bytes(".")
-        .skip_debug(["IdentifyRequest", "StreamIdentifyRequest"])
-        .compile_fds(compiler.file_descriptor_set())?;
+    tonic_prost_build::configure().bytes(".").compile_fds(compiler.file_descriptor_set())?;
     Ok(())
 }

@@ -1,1 +1,41 @@
+//! What the end-to-end tests share: the two real binaries, and audio to give them.
 
+mod audio;
+mod programs;
+
+use std::path::{Path, PathBuf};
+
+pub use self::audio::{invented_corpus, invented_speech, linear16, sample, samples_of, wav};
+pub use self::programs::{Ran, Server, cli, command, run, server_command};
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the crate is inside the workspace")
+}
+
+/// A manifest in the folder of real speech: `DIALTONGUE_SPEECH`, or `../shared/speech`.
+pub fn speech_set(name: &str) -> String {
+    let folder = std::env::var_os("DIALTONGUE_SPEECH").map_or(repository().join("../shared/speech"), PathBuf::from);
+    format!("{}/{name}.csv", folder.display())
+}
+
+/// A temporary folder whose paths come as text, ready to be arguments.
+pub struct Scratch(tempfile::TempDir);
+
+impl Default for Scratch {
+    fn default() -> Self {
+        Self(tempfile::tempdir().expect("a temporary folder"))
+    }
+}
+
+impl Scratch {
+    pub fn path(&self, name: &str) -> String {
+        self.0.path().join(name).display().to_string()
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> String {
+        let path = self.path(name);
+        std::fs::create_dir_all(Path::new(&path).parent().unwrap()).unwrap();
+        std::fs::write(&path, bytes).unwrap();
+        path
+    }
+}

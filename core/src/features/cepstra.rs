@@ -7,8 +7,8 @@ use std::sync::{Arc, LazyLock};
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 use ndarray::Array2;
-use realfft::num_complex::Complex32;
-use realfft::{RealFftPlanner, RealToComplex};
+use rustfft::num_complex::Complex32;
+use rustfft::{Fft, FftPlanner};
 
 use crate::kernel::{Dense, ln_in_place};
 use crate::{HOP_SAMPLES, SAMPLE_RATE_HZ};
@@ -27,7 +27,7 @@ const POWER_FLOOR: f32 = 1e-7;
 
 struct Tables {
     window: [f32; FRAME_SAMPLES],
-    fft: Arc<dyn RealToComplex<f32>>,
+    fft: Arc<dyn Fft<f32>>,
     filter_bank: Dense,
     cosine_transform: Dense,
 }
@@ -37,7 +37,7 @@ static TABLES: LazyLock<Tables> = LazyLock::new(|| {
     let cosines = Array2::from_shape_fn((BANDS, CEPSTRA), |(band, order)| cosine(band, order));
     Tables {
         window: std::array::from_fn(hamming),
-        fft: RealFftPlanner::new().plan_fft_forward(FFT_SAMPLES),
+        fft: FftPlanner::new().plan_fft_forward(FFT_SAMPLES),
         filter_bank: Dense::new(filter_bank.view(), |_| POWER_FLOOR),
         cosine_transform: Dense::new(cosines.view(), |_| 0.0),
     }
@@ -88,23 +88,28 @@ fn power_spectra<S: Simd>(_: S, state: &mut Cepstra, tables: &Tables, speech: &[
     }
 
     let count = (samples.len() + HOP_SAMPLES).saturating_sub(FRAME_SAMPLES) / HOP_SAMPLES;
-    let mut powers = vec![0.0; count * (BINS.end - BINS.start)];
-    let mut frame = [0.0; FFT_SAMPLES];
-    let mut spectrum = [Complex32::ZERO; FFT_SAMPLES / 2 + 1];
-    let mut scratch = tables.fft.make_scratch_vec();
-    for (index, powers) in powers.as_chunks_mut::<{ BINS.end - BINS.start }>().0.iter_mut().enumerate() {
-        let samples = &samples[index * HOP_SAMPLES..][..FRAME_SAMPLES];
-        for ((windowed, sample), weight) in frame.iter_mut().zip(samples).zip(&tables.window) {
-            *windowed = sample * weight;
+    // Two real frames share one complex FFT, as its real and imaginary parts. An odd frame out is
+    // paired with itself.
+    let mut powers = vec![[0.0; BINS.end - BINS.start]; count.next_multiple_of(2)];
+    let mut pair = [Complex32::ZERO; FFT_SAMPLES];
+    let mut scratch = vec![Complex32::ZERO; tables.fft.get_inplace_scratch_len()];
+    let frame = |index: usize| &samples[index.min(count - 1) * HOP_SAMPLES..][..FRAME_SAMPLES];
+    for (index, [first_powers, second_powers]) in powers.as_chunks_mut().0.iter_mut().enumerate() {
+        let (first, second) = (frame(2 * index), frame(2 * index + 1));
+        for at in 0..FRAME_SAMPLES {
+            pair[at] = Complex32::new(first[at], second[at]) * tables.window[at];
         }
-        frame[FRAME_SAMPLES..].fill(0.0);
-        tables.fft.process_with_scratch(&mut frame, &mut spectrum, &mut scratch).expect("sized by the plan");
-        for (power, bin) in powers.iter_mut().zip(&spectrum[BINS]) {
-            *power = bin.norm_sqr();
+        pair[FRAME_SAMPLES..].fill(Complex32::ZERO);
+        tables.fft.process_with_scratch(&mut pair, &mut scratch);
+        for at in 0..BINS.end - BINS.start {
+            let (bin, mirror) = (pair[BINS.start + at], pair[FFT_SAMPLES - BINS.start - at].conj());
+            first_powers[at] = 0.25 * (bin + mirror).norm_sqr();
+            second_powers[at] = 0.25 * (bin - mirror).norm_sqr();
         }
     }
+    powers.truncate(count);
     samples[count * HOP_SAMPLES..].clone_into(&mut state.tail);
-    Array2::from_shape_vec((count, BINS.len()), powers).expect("sized above")
+    Array2::from_shape_vec((count, BINS.len()), powers.into_flattened()).expect("sized above")
 }
 
 #[cfg(test)]
@@ -133,7 +138,7 @@ mod tests {
         let speech = crate::testing::babble(1, 1_000);
         let mut cepstra = Cepstra::default();
         let blocks: Vec<_> = speech.chunks(170).map(|chunk| cepstra.push(chunk)).collect();
-        let rows: Vec<_> = blocks.iter().flat_map(Array2::rows).collect();
+        let rows: Vec<_> = blocks.iter().flat_map(|block| block.rows()).collect();
         assert_eq!(rows.len(), 11);
         for (frame, row) in rows.iter().enumerate() {
             for (fast, plain) in row.iter().zip(plain_cepstra(&speech, frame)) {

@@ -83,7 +83,7 @@ mod tests {
         let mut deltas = Deltas::default();
         let blocks: Vec<_> =
             cepstra.axis_chunks_iter(Axis(0), 7).map(|block| deltas.push(block, block.nrows() < 7)).collect();
-        let frames: Vec<_> = blocks.iter().flat_map(Array2::rows).collect();
+        let frames: Vec<_> = blocks.iter().flat_map(|block| block.rows()).collect();
         assert_eq!(frames.len(), 45);
 
         let slope = |of: &dyn Fn(isize) -> f32, at: isize| (-2..=2).map(|k| k as f32 * of(at + k)).sum::<f32>() / 10.0;

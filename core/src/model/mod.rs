@@ -83,6 +83,12 @@ impl Model {
         folder::write(folder, files.iter().chain([(manifest::FILE, manifest.as_bytes())]))
     }
 
+    /// For the benchmark: the floating-point operations a second of the mixture kernel, on this thread.
+    #[doc(hidden)]
+    pub fn measure_slicer_flops(&self) -> f64 {
+        self.scorers.slicer.measure_flops()
+    }
+
     /// The languages that it tells apart.
     pub fn languages(&self) -> &[Language] {
         &self.settings.languages

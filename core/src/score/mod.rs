@@ -77,7 +77,12 @@ pub trait Tally: Send {
 pub trait Trainer: Sync {
     fn collector(&self) -> Box<dyn Collector + '_>;
 
-    fn build(&self, held_out_fold: Option<usize>) -> Arc<dyn Scorer>;
+    /// Called once for each fold, after the last commit.
+    fn build_without(&mut self, fold: usize) -> Arc<dyn Scorer>;
+
+    /// The scorer to keep. It must score new speakers as those built without a fold did, since
+    /// the calibration is fitted to them.
+    fn finish(self: Box<Self>) -> Arc<dyn Scorer>;
 }
 
 /// The statistics of one stream. Streams are collected in parallel, and committed in a fixed order.

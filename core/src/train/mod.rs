@@ -79,27 +79,27 @@ pub fn train(
     progress.step();
     let groundwork = Groundwork { settings: &settings, options, slicer: &slicer, frames: frames.view() };
     let trainers = settings.scorers.iter().map(|kind| kind.trainer(&groundwork).inspect(|_| progress.step()));
-    let trainers: Vec<_> = trainers.collect::<Result<_>>()?;
+    let mut trainers: Vec<_> = trainers.collect::<Result<_>>()?;
     drop(frames);
 
     gather_statistics(&plan.pieces, &slicer, &trainers, progress)?;
 
-    let build = |held_out_fold| {
-        let members = trainers.iter().map(|trainer| trainer.build(held_out_fold)).collect();
+    let uncalibrated = |members| {
         let languages = settings.languages.len();
         let scorers = Scorers { slicer: slicer.clone(), members, languages };
-        Model { settings: settings.clone(), scorers, calibration: Calibration::flat(trainers.len(), languages) }
+        Model { settings: settings.clone(), scorers, calibration: Calibration::flat(settings.scorers.len(), languages) }
     };
     progress.begin("Calibrating on held-out speakers", FOLDS + 1);
     let streams = calibrate::streams(&plan.pieces, options.seed);
     let mut observations = Vec::new();
     for fold in 0..FOLDS {
         let held_out = streams.iter().filter(|stream| stream[0].role.fold == fold);
-        observations.extend(calibrate::observe(build(Some(fold)), &Vec::from_iter(held_out))?);
+        let model = uncalibrated(trainers.iter_mut().map(|trainer| trainer.build_without(fold)).collect());
+        observations.extend(calibrate::observe(model, &Vec::from_iter(held_out))?);
         progress.step();
     }
-    let model =
-        Model { calibration: calibrate::fit(&observations, streams.len(), &settings.languages)?, ..build(None) };
+    let calibration = calibrate::fit(&observations, streams.len(), &settings.languages)?;
+    let model = Model { calibration, ..uncalibrated(trainers.into_iter().map(Trainer::finish).collect()) };
     progress.step();
     Ok(Trained { model, languages: plan.languages, warnings })
 }

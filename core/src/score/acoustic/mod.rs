@@ -25,19 +25,19 @@ const FILE: &str = "acoustic";
 const TEMPERATURE: f32 = 3.0;
 
 pub struct Acoustic {
-    /// By Gaussian and column.
-    means: Array2<f32>,
     /// By Gaussian, language and column: the move of the mean, over the variance.
     slopes: Array3<f32>,
+    /// By Gaussian and language: what makes the unmoved mean score zero.
+    intercepts: Array2<f32>,
 }
 
 impl Acoustic {
     pub fn load(files: &Files, settings: &Settings, slicer: &Gmm) -> Result<Self> {
-        let (gaussians, width) = (slicer.size(), settings.features.shape().width);
+        let (gaussians, languages) = (slicer.size(), settings.languages.len());
         files.read(FILE, |tensors| {
             Ok(Self {
-                means: tensors.get_shaped("means", (gaussians, width))?,
-                slopes: tensors.get_shaped("slopes", (gaussians, settings.languages.len(), width))?,
+                slopes: tensors.get_shaped("slopes", (gaussians, languages, settings.features.shape().width))?,
+                intercepts: tensors.get_shaped("intercepts", (gaussians, languages))?,
             })
         })
     }
@@ -49,7 +49,7 @@ impl Scorer for Acoustic {
     }
 
     fn save(&self, _: &Settings, files: &mut Files) {
-        files.write(FILE, &Tensors::default().with("means", &self.means).with("slopes", &self.slopes));
+        files.write(FILE, &Tensors::default().with("slopes", &self.slopes).with("intercepts", &self.intercepts));
     }
 }
 
@@ -65,27 +65,27 @@ fn add_scores<S: Simd>(simd: S, model: &Acoustic, window: &Window, sums: &mut [f
     fn vectors(values: Option<&[f32]>) -> &[[f32; LANES]] {
         values.expect("rows are contiguous").as_chunks().0
     }
-    let (means, slopes) = (vectors(model.means.as_slice()), vectors(model.slopes.as_slice()));
-    let width = model.means.ncols() / LANES;
-    let mut totals = vec![f32x16::splat(simd, 0.0); sums.len()];
-    let mut deviations = vec![f32x16::splat(simd, 0.0); width];
+    let (_, languages, columns) = model.slopes.dim();
+    let (slopes, width) = (vectors(model.slopes.as_slice()), columns / LANES);
+    let intercepts = model.intercepts.as_slice().expect("rows are contiguous");
+    let mut totals = vec![(f32x16::splat(simd, 0.0), 0.0); languages];
     for (frame, best) in vectors(window.frames.to_slice()).chunks_exact(width).zip(&window.best) {
         for (gaussian, share) in shares(best, TEMPERATURE) {
-            for ((deviation, value), mean) in deviations.iter_mut().zip(frame).zip(&means[gaussian * width..]) {
-                *deviation = (f32x16::load_array_ref(simd, value) - f32x16::load_array_ref(simd, mean)) * share;
-            }
-            let by_language = slopes[gaussian * sums.len() * width..].chunks_exact(width);
-            for (total, slopes) in totals.iter_mut().zip(by_language) {
-                let mut sum = f32x16::splat(simd, 0.0);
-                for (deviation, slope) in deviations.iter().zip(slopes) {
-                    sum = deviation.mul_add(f32x16::load_array_ref(simd, slope), sum);
+            let lines =
+                slopes[gaussian * languages * width..].chunks_exact(width).zip(&intercepts[gaussian * languages..]);
+            for ((products, constants), (slopes, intercept)) in totals.iter_mut().zip(lines) {
+                let mut product = f32x16::splat(simd, 0.0);
+                for (values, slope) in frame.iter().zip(slopes) {
+                    product =
+                        f32x16::load_array_ref(simd, values).mul_add(f32x16::load_array_ref(simd, slope), product);
                 }
-                *total += sum;
+                *products = product.mul_add(share, *products);
+                *constants += share * intercept;
             }
         }
     }
-    for (sum, total) in sums.iter_mut().zip(totals) {
-        *sum += f64::from(total.reduce_sum());
+    for (sum, (products, constants)) in sums.iter_mut().zip(totals) {
+        *sum += f64::from(products.reduce_sum() + constants);
     }
 }
 
@@ -100,7 +100,7 @@ mod tests {
     #[test]
     fn scores_match_the_plain_sum() {
         let slopes = matrix(1, 4 * 3, 32).into_shape_with_order((4, 3, 32)).unwrap();
-        let model = Arc::new(Acoustic { means: matrix(2, 4, 32), slopes });
+        let model = Arc::new(Acoustic { slopes, intercepts: matrix(2, 4, 3) });
         let frames = matrix(3, 9, 32);
         let best =
             (0..9).map(|at| BestTwo { indices: [at % 4, (at + 1) % 4], values: [0.0, -f32::from(at)] }).collect();
@@ -113,8 +113,8 @@ mod tests {
             let mut plain = 0.0;
             for (frame, best) in frames.rows().into_iter().zip(&window.best) {
                 for (gaussian, share) in shares(best, TEMPERATURE) {
-                    plain += share
-                        * (&frame - &model.means.row(gaussian)).dot(&model.slopes.slice(s![gaussian, language, ..]));
+                    let slopes = model.slopes.slice(s![gaussian, language, ..]);
+                    plain += share * (frame.dot(&slopes) + model.intercepts[(gaussian, language)]);
                 }
             }
             assert!((sum - f64::from(plain)).abs() < 1e-4);

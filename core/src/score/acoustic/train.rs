@@ -3,11 +3,15 @@
 //! With few speakers, much of a language's move is only their voices, so the directions in which
 //! speakers of one language differ are projected out. Each move is then scaled to the same length,
 //! which keeps a language with more audio from scoring louder.
+//!
+//! The noise in a language's move biases its scores, by an amount that depends on how much audio
+//! it had. So the scorer that is kept is the mean of those built without each fold: unlike one
+//! built from all the audio, it has exactly the bias that the calibration has seen.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use ndarray::{Array1, Array2, Array3, Axis, Zip};
+use ndarray::{Array1, Array2, Array3, Axis};
 
 use super::{Acoustic, TEMPERATURE, nuisance};
 use crate::gmm::shares;
@@ -17,7 +21,9 @@ use crate::train::{Groundwork, Role};
 /// The frames that it takes to move a mean halfway, for a language and for a speaker.
 const LANGUAGE_RELEVANCE: f32 = 16.0;
 const SPEAKER_RELEVANCE: f32 = 4.0;
-const NUISANCE_DIRECTIONS: usize = 24;
+/// Keeps the slicer's mean for a Gaussian that no frame fell to.
+const UNHEARD_SHARE: f32 = 1e-7;
+const NUISANCE_DIRECTIONS: usize = 16;
 /// Fewer would take a language's own direction for a speaker's.
 const SPEAKERS_PER_DIRECTION: usize = 8;
 
@@ -29,6 +35,8 @@ pub struct AcousticTrainer {
     /// A column: the root of each Gaussian's weight, under which distance is KL divergence.
     metric: Array2<f32>,
     totals: Mutex<Totals>,
+    /// The sum of the scorers built so far, and their number.
+    built: (Acoustic, f32),
 }
 
 #[derive(Default)]
@@ -54,8 +62,12 @@ impl AcousticTrainer {
     pub fn new(groundwork: &Groundwork) -> Self {
         let moments = groundwork.slicer.moments(groundwork.frames, groundwork.frames.ncols(), TEMPERATURE);
         let weights: Array1<f64> = &moments.counts / moments.counts.sum();
+        let ((gaussians, width), languages) = (moments.means.dim(), groundwork.settings.languages.len());
+        let (slopes, intercepts) =
+            (Array3::zeros((gaussians, languages, width)), Array2::zeros((gaussians, languages)));
         Self {
-            languages: groundwork.settings.languages.len(),
+            languages,
+            built: (Acoustic { slopes, intercepts }, 0.0),
             seed: groundwork.options.seed,
             means: moments.means,
             deviations: moments.variances.sqrt(),
@@ -68,15 +80,18 @@ impl AcousticTrainer {
         Statistics { counts: Array2::zeros(self.metric.dim()), sums: Array2::zeros(self.means.dim()) }
     }
 
-    /// The adapted move away from `origin`, which is itself a move from the slicer's means.
-    /// Moves are in standard deviations, times the metric.
-    fn adapt(&self, statistics: &Statistics, origin: &Array2<f32>, relevance: f32) -> Array2<f32> {
-        let mut moved = (&statistics.sums - &statistics.counts * &self.means) / &self.deviations * &self.metric;
-        Zip::from(&mut moved)
-            .and(origin)
-            .and_broadcast(&statistics.counts)
-            .for_each(|moved, origin, count| *moved = (*moved - count * origin) / (count + relevance));
-        moved
+    /// The means with every language weighted alike. The slicer's own would favour the languages
+    /// with more audio, and have heard the held-out speakers.
+    fn centre(&self, languages: &[Statistics]) -> Array2<f32> {
+        let mut pooled = self.empty();
+        languages.iter().for_each(|own| pooled.add(1.0 / own.counts.sum().max(1.0), own));
+        (pooled.sums + UNHEARD_SHARE * &self.means) / (pooled.counts + UNHEARD_SHARE)
+    }
+
+    /// The adapted move away from the means `from`, in standard deviations times the metric.
+    fn adapt(&self, statistics: &Statistics, from: &Array2<f32>, relevance: f32) -> Array2<f32> {
+        let Statistics { counts, sums } = statistics;
+        (sums - counts * from) * (&self.metric / (counts + relevance)) / &self.deviations
     }
 }
 
@@ -85,24 +100,21 @@ impl Trainer for AcousticTrainer {
         Box::new(StreamStatistics { trainer: self, statistics: self.empty() })
     }
 
-    fn build(&self, held_out_fold: Option<usize>) -> Arc<dyn Scorer> {
+    fn build_without(&mut self, fold: usize) -> Arc<dyn Scorer> {
         let totals = self.totals.lock().expect("no collector panicked");
-        let is_kept = |fold: usize| Some(fold) != held_out_fold;
         let (gaussians, width) = self.means.dim();
+        let mut languages: Vec<_> = (0..self.languages).map(|_| self.empty()).collect();
+        for ((language, _), statistics) in totals.by_language_and_fold.iter().filter(|((_, own), _)| *own != fold) {
+            languages[*language].add(1.0, statistics);
+        }
+        let centre = self.centre(&languages);
+        let moves: Vec<_> = languages.iter().map(|own| self.adapt(own, &centre, LANGUAGE_RELEVANCE)).collect();
 
-        let origin = Array2::zeros(self.means.dim());
-        let move_of = |language: usize| {
-            let mut total = self.empty();
-            let folds = totals.by_language_and_fold.range((language, 0)..(language + 1, 0));
-            folds.filter(|((_, fold), _)| is_kept(*fold)).for_each(|(_, statistics)| total.add(1.0, statistics));
-            self.adapt(&total, &origin, LANGUAGE_RELEVANCE)
-        };
-        let moves: Vec<_> = (0..self.languages).map(move_of).collect();
-
-        let speakers: Vec<_> = totals.by_speaker.values().filter(|(role, _)| is_kept(role.fold)).collect();
+        let adapted: Vec<_> = moves.iter().map(|moved| moved / &self.metric * &self.deviations + &centre).collect();
+        let speakers: Vec<_> = totals.by_speaker.values().filter(|(role, _)| role.fold != fold).collect();
         let mut voices = Array2::zeros((speakers.len(), gaussians * width));
         for (mut voice, (role, statistics)) in voices.rows_mut().into_iter().zip(&speakers) {
-            voice.assign(&self.adapt(statistics, &moves[role.language], SPEAKER_RELEVANCE).into_flat());
+            voice.assign(&self.adapt(statistics, &adapted[role.language], SPEAKER_RELEVANCE).into_flat());
         }
         let rank = NUISANCE_DIRECTIONS.min(speakers.len() / SPEAKERS_PER_DIRECTION);
         let directions = nuisance::main_directions(voices.view(), rank, self.seed);
@@ -114,7 +126,17 @@ impl Trainer for AcousticTrainer {
             let moved = moved.into_shape_with_order((gaussians, width)).expect("flattened above");
             slopes.assign(&(moved / &self.metric / &self.deviations));
         }
-        Arc::new(Acoustic { means: self.means.clone(), slopes })
+        let intercepts = -(&slopes * &centre.insert_axis(Axis(1))).sum_axis(Axis(2));
+        let (sum, count) = &mut self.built;
+        sum.slopes += &slopes;
+        sum.intercepts += &intercepts;
+        *count += 1.0;
+        Arc::new(Acoustic { slopes, intercepts })
+    }
+
+    fn finish(self: Box<Self>) -> Arc<dyn Scorer> {
+        let (sum, count) = self.built;
+        Arc::new(Acoustic { slopes: sum.slopes / count, intercepts: sum.intercepts / count })
     }
 }
 

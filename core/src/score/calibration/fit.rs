@@ -11,7 +11,7 @@ use crate::score::Evidence;
 const SATURATIONS_SECONDS: [f64; 6] = [1.0, 2.0, 4.0, 8.0, 12.0, 16.0];
 const MOST_ITERATIONS: usize = 30;
 /// The precision of the prior on a language's offset, and on a scorer's standardised weight.
-const OFFSET_PRECISION: f64 = 100.0;
+const OFFSET_PRECISION: f64 = 30.0;
 const WEIGHT_PRECISION: f64 = 1.0;
 
 /// The evidence at one moment of a stream whose speaker the scorers were not trained on.

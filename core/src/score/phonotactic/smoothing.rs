@@ -11,7 +11,7 @@ use ndarray::{Array1, Array2, Axis};
 use super::trigram::{History, Token, Trigram};
 
 /// The weight of the prior at each order, in tokens.
-const UNIGRAM_PRIOR: f32 = 100.0;
+const UNIGRAM_PRIOR: f32 = 1_000.0;
 const BIGRAM_PRIOR: f32 = 300.0;
 const TRIGRAM_PRIOR: f32 = 300.0;
 /// Added to each pooled bigram count, so that nothing is impossible.

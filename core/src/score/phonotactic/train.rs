@@ -26,12 +26,6 @@ impl PhonotacticTrainer {
         let tokenizer = Arc::new(Tokenizer::train(groundwork)?);
         Ok(Self { languages: groundwork.settings.languages.len(), tokenizer, counts: Mutex::default() })
     }
-}
-
-impl Trainer for PhonotacticTrainer {
-    fn collector(&self) -> Box<dyn Collector + '_> {
-        Box::new(StreamTokens { trainer: self, stream: self.tokenizer.begin(), tokens: Vec::new() })
-    }
 
     fn build(&self, held_out_fold: Option<usize>) -> Arc<dyn Scorer> {
         let by_fold = &*self.counts.lock().expect("no collector panicked");
@@ -48,6 +42,20 @@ impl Trainer for PhonotacticTrainer {
         };
         let trigrams = estimate((0..self.languages).into_par_iter().map(count).collect());
         Arc::new(Phonotactic { tokenizer: self.tokenizer.clone(), trigrams })
+    }
+}
+
+impl Trainer for PhonotacticTrainer {
+    fn collector(&self) -> Box<dyn Collector + '_> {
+        Box::new(StreamTokens { trainer: self, stream: self.tokenizer.begin(), tokens: Vec::new() })
+    }
+
+    fn build_without(&mut self, fold: usize) -> Arc<dyn Scorer> {
+        self.build(Some(fold))
+    }
+
+    fn finish(self: Box<Self>) -> Arc<dyn Scorer> {
+        self.build(None)
     }
 }
 

@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# Identifies one recording with grpcurl. Usage: identify.sh FILE [ADDRESS]
+set -euo pipefail
+
+audio=$(base64 <"$1" | tr -d '\n')
+grpcurl -plaintext -d @ "${2:-127.0.0.1:50051}" dialtongue.v1.LanguageIdService/Identify <<<"{\"audio\": \"$audio\"}"

@@ -1,0 +1,38 @@
+"""Streams a recording to Dialtongue and prints each update. Needs `pip install grpcio grpcio-tools`."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import grpc
+
+sys.path.append(str(Path(__file__).resolve().parent.parent / "proto"))
+messages, services = grpc.protos_and_services("dialtongue/v1/language_id.proto")
+
+
+def requests(path: Path) -> Iterator[object]:
+    # For a live call: Config(encoding=messages.ENCODING_MULAW), then each packet's payload.
+    yield messages.StreamIdentifyRequest(config=messages.Config())
+    with path.open("rb") as file:
+        while chunk := file.read(4096):
+            yield messages.StreamIdentifyRequest(audio=chunk)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("address", nargs="?", default="127.0.0.1:50051")
+    arguments = parser.parse_args()
+
+    with grpc.insecure_channel(arguments.address) as channel:
+        for response in services.LanguageIdServiceStub(channel).StreamIdentify(requests(arguments.file)):
+            result = response.result
+            scores = "  ".join(f"{score.language} {score.log_likelihood:6.2f}" for score in result.scores[:3])
+            print(f"{result.speech_seconds:5.1f} s  {scores}")
+            if response.is_final:
+                print(f"channel {result.channel}: {result.language or messages.Outcome.Name(result.outcome)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,143 @@
+//! Runs the binaries.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::thread::{self, JoinHandle};
+
+use dialtongue_proto::v1::language_id_service_client::LanguageIdServiceClient;
+use serde_json::Value;
+use tonic::transport::{Channel, Endpoint};
+
+/// Cargo builds a package's binaries only for that package's own tests, so they are built here.
+/// `--tests` selects the features that `cargo test` did, so that its work is reused.
+static BINARIES: LazyLock<PathBuf> = LazyLock::new(|| {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--quiet", "--workspace", "--bins", "--tests"]).current_dir(crate::repository());
+    // Build scripts watch these, and would run again because this test's own are set.
+    for (name, _) in
+        std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG") || name.starts_with("CARGO_MANIFEST"))
+    {
+        cargo.env_remove(name);
+    }
+    assert!(cargo.args((!cfg!(debug_assertions)).then_some("--release")).status().unwrap().success());
+    std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()
+});
+
+fn program(name: &str, arguments: &[&str]) -> Command {
+    let mut command = Command::new(BINARIES.join(name));
+    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("DIALTONGUE_")) {
+        command.env_remove(name);
+    }
+    command.args(arguments);
+    command
+}
+
+pub fn command(arguments: &[&str]) -> Command {
+    program("dialtongue", arguments)
+}
+
+pub fn server_command(arguments: &[&str]) -> Command {
+    program("dialtongue-server", arguments)
+}
+
+/// Runs `dialtongue` to its end.
+pub fn cli(arguments: &[&str]) -> Ran {
+    run(&mut command(arguments), &[])
+}
+
+pub fn run(command: &mut Command, stdin: &[u8]) -> Ran {
+    let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut child = child.unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let mut pipe = child.stdin.take().unwrap();
+    let output = thread::scope(|scope| {
+        scope.spawn(move || drop(pipe.write_all(stdin)));
+        child.wait_with_output().unwrap()
+    });
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Ran { status: output.status.code(), stdout, stderr }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Ran {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn succeeds(self) -> Self {
+        self.exits(0, "")
+    }
+
+    #[track_caller]
+    pub fn exits(self, status: i32, message: &str) -> Self {
+        let is_expected = self.status == Some(status) && self.stderr.contains(message);
+        assert!(is_expected && !self.stderr.contains("panicked"), "expected {status} and {message:?}: {self:#?}");
+        self
+    }
+
+    pub fn json_lines(&self) -> Vec<Value> {
+        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// The one line of a successful run, less its path.
+    #[track_caller]
+    pub fn json(self) -> Value {
+        let [mut line] = <[Value; 1]>::try_from(self.succeeds().json_lines()).unwrap();
+        line.as_object_mut().unwrap().remove("path");
+        line
+    }
+}
+
+/// A running `dialtongue-server`, killed when dropped.
+pub struct Server {
+    pub address: String,
+    child: Child,
+    log: Option<JoinHandle<String>>,
+}
+
+impl Server {
+    /// On a free loopback port.
+    pub fn start(arguments: &[&str]) -> Self {
+        Self::spawn(server_command(arguments).args(["--listen", "127.0.0.1:0"]))
+    }
+
+    pub fn spawn(command: &mut Command) -> Self {
+        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+        let (mut stderr, mut log) = (BufReader::new(child.stderr.take().unwrap()), String::new());
+        while !log.contains("address=") {
+            assert!(stderr.read_line(&mut log).unwrap() > 0, "the server did not start: {log}");
+        }
+        let address = log.split("address=").nth(1).unwrap().split_whitespace().next().unwrap().to_owned();
+        let log = thread::spawn(move || stderr.read_to_string(&mut log).map(|_| log).unwrap());
+        Self { address, child, log: Some(log) }
+    }
+
+    pub async fn channel(&self) -> Channel {
+        Endpoint::from_shared(format!("http://{}", self.address)).unwrap().connect().await.unwrap()
+    }
+
+    pub async fn client(&self) -> LanguageIdServiceClient<Channel> {
+        LanguageIdServiceClient::new(self.channel().await)
+    }
+
+    pub fn terminate(&self) {
+        run(Command::new("sh").args(["-c", &format!("kill -TERM {}", self.child.id())]), &[]).succeeds();
+    }
+
+    /// Waits for it to exit; `stderr` is its whole log.
+    pub fn wait(mut self) -> Ran {
+        let status = self.child.wait().unwrap().code();
+        Ran { status, stdout: String::new(), stderr: self.log.take().unwrap().join().unwrap() }
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

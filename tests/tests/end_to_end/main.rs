@@ -1,0 +1,11 @@
+//! The two binaries, as users meet them. One test program keeps linking quick.
+
+mod arpa;
+mod formats;
+mod grpc;
+mod identify;
+mod lifecycle;
+mod manifests;
+mod outside_clients;
+mod real_speech;
+mod training;
