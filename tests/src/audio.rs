@@ -45,7 +45,7 @@ pub fn invented_speech(stride: usize, speaker: u64, seconds: usize) -> Vec<i16> 
         let length = random.random_range(600..1_000);
         for at in 0..length {
             let formants: f32 = VOWELS_HZ[vowel].iter().map(|hz| (TAU * hz * voice * at as f32 / 8_000.0).sin()).sum();
-            let swell = (PI * at as f32 / length as f32).sin();
+            let swell = (PI * samples.len() as f32 / 5_000.0).sin().abs();
             samples.push((4_000.0 * swell * formants + random.random_range(-200.0..200.0)) as i16);
         }
     }

@@ -29,14 +29,19 @@ pub fn read(path: &Path) -> Result<Vec<Clip>> {
         }
         let header = COLUMNS.map(|name| positions(&titles, name).next());
         let to_clip = |row: StringRecord| {
-            let line = row.position().map_or(0, |position| position.line());
             parse_row(&row, &header, folder)
-                .map_err(|error| Error::Data(format!("{}, line {line}: {error}", path.display())))
+                .map_err(|error| Error::Data(format!("{}, line {}: {error}", path.display(), line_of(&row, &text))))
         };
         // Joined manifests repeat their header.
         return rows.filter(|row| !is_blank_or_comment(row) && !is_header(row)).map(to_clip).collect();
     }
     fail!(Data, "{}: no header row with the columns path and language", path.display())
+}
+
+/// A row's own position is the end of the row before it, ahead of any empty lines.
+fn line_of(row: &StringRecord, text: &str) -> usize {
+    let rest = text[row.position().map_or(0, |position| position.byte() as usize)..].trim_start_matches(['\r', '\n']);
+    1 + text[..text.len() - rest.len()].replace("\r\n", "\n").matches(['\r', '\n']).count()
 }
 
 fn positions(row: &StringRecord, name: &str) -> impl Iterator<Item = usize> {

@@ -7,7 +7,7 @@ use audio_codec_algorithms::{decode_alaw, decode_ulaw};
 
 use super::{Codec, Input, Layout, Step};
 use crate::SAMPLE_RATE_HZ;
-use crate::error::{Result, fail};
+use crate::error::{Error, Result, fail};
 use crate::named::named_enum;
 
 const BLOCK_FRAMES: usize = 4096;
@@ -41,7 +41,8 @@ impl RawFormat {
             (None, Encoding::Mulaw | Encoding::Alaw) => SAMPLE_RATE_HZ,
             (None, _) => fail!(Options, "{encoding} audio needs a sample rate"),
         };
-        Ok(Self { encoding, layout: Layout::new(rate_hz, channels.unwrap_or(1) as usize)? })
+        let layout = Layout::new(rate_hz, channels.unwrap_or(1) as usize);
+        Ok(Self { encoding, layout: layout.map_err(|error| Error::Options(error.to_string()))? })
     }
 
     /// The format that Asterisk and SoX mean by the file's extension.

@@ -211,7 +211,7 @@ mod tests {
         assert_eq!(metrics.cavg, Some(0.25));
         assert!((metrics.pooled_eer.unwrap() - 0.2).abs() < 1e-9);
         assert!((metrics.ece.unwrap() - (0.1 + 0.5 + 0.65) / 5.0).abs() < 1e-9);
-        assert_eq!((metrics.languages[1].accuracy, metrics.languages[1].eer), (0.5, Some(0.0)));
+        assert!(metrics.languages[1].accuracy == 0.5 && metrics.languages[1].eer.unwrap() < 1e-9);
         let [Confusion { language, taken_for: Some(taken_for), trials: 1 }] = &metrics.confusions[..] else { panic!() };
         assert_eq!((language.as_str(), taken_for.as_str()), ("es", "en"));
     }
