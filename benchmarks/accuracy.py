@@ -1,4 +1,4 @@
-"""Prints the tables in docs/accuracy.md."""
+"""Prints the tables for `classic` and trained models in docs/accuracy.md."""
 
 import json
 import statistics
@@ -6,9 +6,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from common import CLI, prepare, run
+from common import CLI, COMMON_28, prepare, print_row, run
 
-COMMON_28 = "ar,ca,cs,cy,de,el,en,es,et,fa,fi,fr,hi,hu,id,it,ja,nl,pl,pt,ro,ru,sv,ta,th,tr,vi,zh"
 SYSTEMS = {
     "Gaussian segmentation": ["--scorers", "phonotactic"],
     "Euclidean segmentation": ["--scorers", "phonotactic", "--segmenter", "euclidean"],
@@ -29,10 +28,6 @@ def eer(runs: list[Metrics]) -> str:
     columns = zip(*([metrics["pooled_eer"], *metrics["pooled_eer_interval"]] for metrics in runs), strict=True)
     rate, low, high = (100 * statistics.mean(column) for column in columns)
     return f"{rate:.1f}% ({low:.0f}-{high:.0f}; {runs[0]['trials']} trials)"
-
-
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def print_details(name: str, evaluation: list[Metrics]) -> None:

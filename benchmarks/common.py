@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 RELEASE = ROOT / "target" / "release"
 CLI = RELEASE / "dialtongue"
 RATE = 8000
+COMMON_28 = "ar,ca,cs,cy,de,el,en,es,et,fa,fi,fr,hi,hu,id,it,ja,nl,pl,pt,ro,ru,sv,ta,th,tr,vi,zh"
 
 
 def prepare(description: str | None) -> Path:
@@ -26,6 +27,10 @@ def prepare(description: str | None) -> Path:
 
 def run(*command: str | Path) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def joined_speech(manifest: Path, seconds: int) -> NDArray[np.float32]:

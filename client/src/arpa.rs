@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{Args, Subcommand};
+use clap::{ArgGroup, Args, Subcommand};
 use dialtongue_core::arpa::LanguageModels;
 use dialtongue_core::corpus::{self, Clip};
 use dialtongue_core::{Language, Model, read_text, train};
@@ -29,14 +29,15 @@ pub enum Command {
         data: Data,
     },
     /// Make a copy of a model with trigram models from files named TAG.arpa
+    #[command(group = ArgGroup::new("calibration").required(true))]
     Import {
         #[command(flatten)]
         folders: Folders,
         /// Recordings of speakers that neither model was trained on, to fit the probabilities again
-        #[arg(long, value_name = "DATA", required_unless_present = "keep_calibration")]
+        #[arg(long, value_name = "DATA", group = "calibration")]
         calibrate_on: Option<PathBuf>,
         /// Keep the calibration, which is right only if the new scores are much like the old
-        #[arg(long, conflicts_with = "calibrate_on")]
+        #[arg(long, group = "calibration")]
         keep_calibration: bool,
         #[arg(required = true, value_name = "TAG.arpa")]
         files: Vec<PathBuf>,
@@ -55,7 +56,7 @@ pub struct Folders {
 
 pub fn run(command: Command) -> Result<ExitCode> {
     let (Command::Export(folders) | Command::Tokens { folders, .. } | Command::Import { folders, .. }) = &command;
-    let (model, out) = (Model::load(&folders.model)?, &folders.out);
+    let (model, out) = (dialtongue_hub::load(&folders.model)?, &folders.out);
     let models = LanguageModels::of(&model)?;
     match &command {
         Command::Export(_) => {
@@ -100,7 +101,7 @@ fn import(models: &LanguageModels, files: &[PathBuf], calibrate_on: Option<&Path
     };
     let model = models.import(&files.iter().map(read).collect::<Result<Vec<_>>>()?)?;
     let (model, status) = with_progress(|progress, skipped| match calibrate_on {
-        Some(data) => train::recalibrate(model, &corpus::load(data)?, progress, skipped),
+        Some(data) => train::recalibrate(&model, &corpus::load(data)?, progress, skipped),
         None => Ok(model),
     });
     model?.save(out)?;

@@ -52,7 +52,7 @@ struct Trials {
 }
 
 pub fn run(Arguments { model, languages, trials, data }: Arguments) -> Result<ExitCode> {
-    let (model, clips) = (Model::load(model)?, data.load()?);
+    let (model, clips) = (dialtongue_hub::load(&model)?, data.load()?);
     let (evaluation, status) = with_progress(|progress, skipped| {
         eval::evaluate(&model, &clips, &languages, &trials.seconds, progress, skipped)
     });

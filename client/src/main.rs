@@ -3,6 +3,7 @@
 mod arpa;
 mod eval;
 mod identify;
+mod models;
 mod terminal;
 mod train;
 
@@ -24,6 +25,9 @@ enum Command {
     Eval(eval::Arguments),
     /// Measure training options, by training on some speakers and testing on the others
     CrossValidate(eval::CrossValidation),
+    /// List, fetch and remove the built-in models' weights
+    #[command(subcommand)]
+    Models(models::Command),
     /// Swap a model's trigram models with n-gram toolkits
     #[command(subcommand)]
     Arpa(arpa::Command),
@@ -35,6 +39,7 @@ fn main() -> ExitCode {
         Command::Train(arguments) => train::run(arguments),
         Command::Eval(arguments) => eval::run(arguments),
         Command::CrossValidate(arguments) => eval::cross_validate(arguments),
+        Command::Models(command) => models::run(command),
         Command::Arpa(command) => arpa::run(command),
     };
     outcome.unwrap_or_else(|error| {

@@ -6,7 +6,7 @@
 use std::error::Error;
 use std::time::Instant;
 
-use dialtongue_core::{Model, SAMPLE_RATE_HZ, Session, SessionOptions};
+use dialtongue_core::{Model, SAMPLE_RATE_HZ, Session, SessionOptions, measure};
 
 const CHUNK_SAMPLES: usize = 4_000;
 
@@ -29,7 +29,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         reports.push(session.finish());
     }
     println!("{}", started.elapsed().as_secs_f64());
-    println!("{}", model.measure_slicer_flops());
+    println!("{}", measure::slicer_flops(&model).ok_or("the model has no slicer")?);
 
     for mut report in reports {
         report.scores.sort_by(|a, b| a.language.cmp(&b.language));

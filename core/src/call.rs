@@ -13,8 +13,6 @@ pub struct CallOptions {
     pub session: SessionOptions,
     /// Reads only this much of the audio.
     pub max_seconds: Option<f64>,
-    /// Leaves out the updates. The final reports are the same either way.
-    pub final_only: bool,
 }
 
 impl CallOptions {
@@ -32,7 +30,7 @@ impl CallOptions {
 pub enum Event {
     /// Some audio was worked through, with nothing to report.
     Progress,
-    /// A channel has had another half second of speech.
+    /// A channel has had another window of speech scored.
     Update(Report),
     /// The audio is over. Each channel gives one of these, in order.
     Final(Report),
@@ -51,7 +49,7 @@ impl Call {
         options.check(model.languages())?;
         let max_seconds = options.max_seconds.unwrap_or(f64::INFINITY);
         let sessions = [Session::new(model, &options.session)?].into();
-        Ok(Self { decoder: decoder.between(0.0, max_seconds), sessions, final_only: options.final_only })
+        Ok(Self { decoder: decoder.between(0.0, max_seconds), sessions, final_only: options.session.final_only })
     }
 
     /// For pushing bytes to, after [`Step::NeedsBytes`].
@@ -74,7 +72,7 @@ impl Call {
             Step::Ready(channels) => {
                 for (channel, samples) in channels.iter().enumerate() {
                     if channel == self.sessions.len() {
-                        self.sessions.push_back(self.sessions[0].for_channel(channel));
+                        self.sessions.push_back(self.sessions[0].for_channel(channel)?);
                     }
                     self.sessions[channel].push(samples);
                 }

@@ -21,9 +21,11 @@
 
 pub mod arpa;
 mod call;
+pub mod cascade;
 pub mod corpus;
 mod decide;
 mod decode;
+mod engine;
 mod error;
 pub mod eval;
 mod features;
@@ -32,9 +34,13 @@ mod gate;
 mod gmm;
 mod kernel;
 mod language;
+#[doc(hidden)]
+pub mod measure;
+mod mixtures;
 mod model;
 mod named;
 mod progress;
+mod regression;
 mod report;
 mod score;
 mod session;
@@ -42,13 +48,14 @@ mod session;
 mod testing;
 mod text;
 pub mod train;
+pub mod whisper;
 
 pub use call::{Call, CallOptions, Event};
 pub use decode::{Decoder, Encoding, RawFormat, Step, is_audio_path};
 pub use error::{Error, Result};
 pub use features::FeatureKind;
 pub use language::Language;
-pub use model::Model;
+pub use model::{BuiltIn, Model};
 pub use progress::Progress;
 pub use report::{LanguageScore, Outcome, RawScore, Report, Segment};
 pub use score::ScorerKind;

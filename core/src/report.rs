@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
+use crate::Language;
 use crate::named::named_enum;
-use crate::{Language, ScorerKind};
 
 /// The judgement of all the speech so far in one channel.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -55,10 +55,11 @@ pub struct LanguageScore {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct RawScore {
     /// Which scorer.
-    pub scorer: ScorerKind,
+    pub scorer: String,
     /// Phonotactic: the summed trigram log-probability. Acoustic: the summed frame scores.
+    /// A network: the sum of its own logits, over the windows that it scored.
     pub value: f64,
-    /// The number of terms in that sum: tokens or frames.
+    /// The number of terms in that sum: tokens, frames or windows.
     pub count: u64,
 }
 

@@ -22,7 +22,7 @@ impl v1::Config {
             channels: raw.map_or(0, |raw| raw.channels()),
             max_seconds: options.max_seconds.unwrap_or(0.0),
             raw_scores: options.session.raw_scores,
-            final_only: options.final_only,
+            final_only: options.session.final_only,
             ..Self::default()
         }
     }
@@ -33,9 +33,8 @@ impl v1::Config {
         }
         let languages = self.languages.iter().map(|tag| tag.parse()).collect::<Result<_>>()?;
         Ok(CallOptions {
-            session: SessionOptions { languages, raw_scores: self.raw_scores },
+            session: SessionOptions { languages, raw_scores: self.raw_scores, final_only: self.final_only },
             max_seconds: if_set(self.max_seconds),
-            final_only: self.final_only,
         })
     }
 

@@ -11,7 +11,7 @@ impl From<Report> for v1::Result {
             Outcome::Undecided => v1::Outcome::Undecided,
             Outcome::NoSpeech => v1::Outcome::NoSpeech,
         };
-        let raw = |RawScore { scorer, value, count }| v1::RawScore { scorer: scorer.to_string(), value, count };
+        let raw = |RawScore { scorer, value, count }| v1::RawScore { scorer, value, count };
         let score = |score: LanguageScore| v1::Score {
             language: score.language.into(),
             log_likelihood: score.log_likelihood,
@@ -44,13 +44,13 @@ impl TryFrom<v1::Result> for Report {
             v1::Outcome::Undecided | v1::Outcome::Unspecified => Outcome::Undecided,
             v1::Outcome::NoSpeech => Outcome::NoSpeech,
         };
-        let raw = |v1::RawScore { scorer, value, count }| Ok(RawScore { scorer: scorer.parse()?, value, count });
+        let raw = |v1::RawScore { scorer, value, count }| RawScore { scorer, value, count };
         let score = |score: v1::Score| {
             Ok(LanguageScore {
                 language: score.language.parse()?,
                 log_likelihood: score.log_likelihood,
                 probability: score.probability,
-                raw: score.raw.into_iter().map(raw).collect::<Result<_>>()?,
+                raw: score.raw.into_iter().map(raw).collect(),
             })
         };
         let segment = |v1::Segment { start_seconds, end_seconds, language }| {

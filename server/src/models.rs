@@ -14,7 +14,7 @@ impl Models {
     /// A folder is offered under its last component, so that clients never learn or give a path.
     pub fn load(name_or_folder: &Path) -> Result<Self> {
         let name = name_or_folder.file_name().map_or("default".into(), |name| name.to_string_lossy());
-        Ok(Self { named: vec![(name.into_owned(), Model::load(name_or_folder)?)] })
+        Ok(Self { named: vec![(name.into_owned(), dialtongue_hub::load(name_or_folder)?)] })
     }
 
     pub fn default_name(&self) -> &str {

@@ -3,7 +3,7 @@
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use config::{Config, File, FileFormat};
 use dialtongue_core::Model;
@@ -17,7 +17,7 @@ struct Flags {
     #[arg(long, env = "DIALTONGUE_CONFIG", value_name = "FILE")]
     #[serde(skip)]
     config: Option<PathBuf>,
-    /// A built-in model or a model folder [default: classic]
+    /// A built-in model or a model folder [default: auto]
     #[arg(long, env = "DIALTONGUE_MODEL", value_name = "NAME|DIR")]
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<PathBuf>,
@@ -79,8 +79,11 @@ impl Settings {
         let mut settings: Self =
             merged.with_context(|| flags.config.clone().unwrap_or_default().display().to_string())?;
 
+        let has_port = settings.listen.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+        ensure!(has_port, "listen = {:?} is not an address like 127.0.0.1:50051", settings.listen);
+
         // A folder named in the file is beside the file, wherever the server is started.
-        let is_built_in = Model::BUILT_IN.iter().any(|name| settings.model.as_os_str() == *name);
+        let is_built_in = Model::built_in(&settings.model).is_some();
         if let Some(folder) =
             flags.config.as_deref().and_then(Path::parent).filter(|_| flags.model.is_none() && !is_built_in)
         {

@@ -1,11 +1,13 @@
 //! What the end-to-end tests share: the two real binaries, and audio to give them.
 
 mod audio;
+mod hub;
 mod programs;
 
 use std::path::{Path, PathBuf};
 
 pub use self::audio::{invented_corpus, invented_speech, linear16, sample, samples_of, wav};
+pub use self::hub::Hub;
 pub use self::programs::{Ran, Server, cli, command, run, server_command};
 
 pub fn repository() -> &'static Path {
@@ -16,6 +18,11 @@ pub fn repository() -> &'static Path {
 pub fn speech_set(name: &str) -> String {
     let folder = std::env::var_os("DIALTONGUE_SPEECH").map_or(repository().join("../shared/speech"), PathBuf::from);
     format!("{}/{name}.csv", folder.display())
+}
+
+/// The folder that holds `whisper-base/model.safetensors` and `whisper-small/model.safetensors`.
+pub fn checkpoints() -> String {
+    std::env::var("DIALTONGUE_CHECKPOINTS").expect("DIALTONGUE_CHECKPOINTS is set")
 }
 
 /// A temporary folder whose paths come as text, ready to be arguments.

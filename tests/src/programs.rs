@@ -25,12 +25,14 @@ static BINARIES: LazyLock<PathBuf> = LazyLock::new(|| {
     std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()
 });
 
+/// With `classic` as the default model, so that nothing is downloaded unless a test asks.
 fn program(name: &str, arguments: &[&str]) -> Command {
     let mut command = Command::new(BINARIES.join(name));
-    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("DIALTONGUE_")) {
+    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("DIALTONGUE_") && name != "DIALTONGUE_CACHE")
+    {
         command.env_remove(name);
     }
-    command.args(arguments);
+    command.args(arguments).env("DIALTONGUE_MODEL", "classic");
     command
 }
 

@@ -38,20 +38,31 @@ pub fn expand(paths: &[PathBuf], raw: Option<RawFormat>) -> Result<Vec<Input>> {
     if paths.iter().filter(|path| path.as_os_str() == STDIN).count() > 1 {
         return Err(Error::Options("standard input can be read only once".into()));
     }
-    let input = |path: PathBuf, fault| Input { raw: raw.or_else(|| RawFormat::from_extension(&path)), path, fault };
+    // The flags describe what a file's name does not. Only for a file that is named directly can
+    // they be meant to overrule it.
+    let input = |path: PathBuf, is_named: bool, fault| {
+        let (by_name, is_mp3) =
+            (RawFormat::from_extension(&path), path.extension().is_some_and(|end| end.eq_ignore_ascii_case("mp3")));
+        let raw = if is_named { raw.or(by_name) } else { by_name.or(raw) };
+        Input { raw: raw.filter(|_| !is_mp3), path, fault }
+    };
     let mut inputs = Vec::new();
     for path in paths {
         if path.as_os_str() == STDIN || !path.is_dir() {
-            inputs.push(input(path.clone(), None));
+            inputs.push(input(path.clone(), true, None));
             continue;
         }
         let before = inputs.len();
         inputs.extend(audio_files(path).map(|found| match found {
-            Ok(path) => input(path, None),
-            Err((path, error)) => input(path, Some(error.to_string())),
+            Ok(path) => input(path, false, None),
+            Err((path, error)) => input(path, false, Some(error.to_string())),
         }));
         if inputs.len() == before {
-            inputs.push(input(path.clone(), Some("the folder holds no file that is named like a recording".into())));
+            inputs.push(input(
+                path.clone(),
+                true,
+                Some("the folder holds no file that is named like a recording".into()),
+            ));
         }
     }
     Ok(inputs)

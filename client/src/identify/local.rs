@@ -16,7 +16,7 @@ pub struct Local {
 
 impl Local {
     pub fn load(model: &Path, options: CallOptions) -> Result<Self> {
-        let model = Model::load(model)?;
+        let model = dialtongue_hub::load(model)?;
         options.check(model.languages())?;
         Ok(Self { model, options })
     }

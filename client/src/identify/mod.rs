@@ -27,7 +27,7 @@ const EVENTS_AHEAD: usize = 32;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A built-in model or a model folder; with --server, one of its models [default: classic]
+    /// A built-in model or a model folder; with --server, one of its models [default: auto]
     #[arg(long, env = "DIALTONGUE_MODEL", value_name = "NAME|DIR")]
     model: Option<PathBuf>,
     /// Stream the audio to this server, such as http://127.0.0.1:50051
@@ -42,7 +42,7 @@ pub struct Arguments {
     /// Print a line of JSON for each file and channel
     #[arg(long)]
     json: bool,
-    /// Also print a line for every update: one for each 0.5 s of speech
+    /// Also print a line for every update, as the speech is scored
     #[arg(long)]
     updates: bool,
     /// Add each scorer's own value to the JSON
@@ -77,9 +77,12 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let inputs = inputs::expand(&arguments.paths, raw)?;
     let mut output = Output::new(arguments.json, arguments.updates, inputs.len());
     let options = CallOptions {
-        session: SessionOptions { languages: arguments.languages, raw_scores: arguments.raw_scores },
+        session: SessionOptions {
+            languages: arguments.languages,
+            raw_scores: arguments.raw_scores,
+            final_only: !output.wants_updates(),
+        },
         max_seconds: arguments.max_seconds,
-        final_only: !output.wants_updates(),
     };
     // Leaked, so that the process can end while a worker still waits on a pipe.
     let engine: &dyn Engine = match &arguments.server {

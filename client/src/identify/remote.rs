@@ -136,6 +136,7 @@ fn send(config: Config, mut reader: impl Read, sender: &mpsc::Sender<StreamIdent
 fn explain(status: Status) -> anyhow::Error {
     match status.code() {
         Code::InvalidArgument | Code::ResourceExhausted => anyhow!("{}", status.message()),
+        Code::Unknown | Code::Cancelled => anyhow!("the connection to the server was lost: {}", status.message()),
         code => anyhow!("the call to the server failed ({code:?}): {}", status.message()),
     }
 }

@@ -7,15 +7,17 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use crate::corpus::Clip;
+use crate::engine::Engine;
 use crate::error::{Result, fail};
 use crate::front_end::FrontEnd;
+use crate::mixtures::Mixtures;
 use crate::score::Window;
 use crate::score::phonotactic::{Phonotactic, Trigram};
 use crate::{Language, Model};
 
 /// The phonotactic side of a model.
 pub struct LanguageModels<'a> {
-    model: &'a Model,
+    model: &'a Mixtures,
     position: usize,
     scorer: &'a Phonotactic,
 }
@@ -23,9 +25,11 @@ pub struct LanguageModels<'a> {
 impl<'a> LanguageModels<'a> {
     /// Fails if the model has no phonotactic scorer.
     pub fn of(model: &'a Model) -> Result<Self> {
-        for (position, scorer) in model.scorers.members.iter().enumerate() {
-            if let Some(scorer) = (scorer.as_ref() as &dyn Any).downcast_ref() {
-                return Ok(Self { model, position, scorer });
+        if let Some(model) = model.engine_as::<Mixtures>() {
+            for (position, scorer) in model.scorers.members.iter().enumerate() {
+                if let Some(scorer) = (scorer.as_ref() as &dyn Any).downcast_ref() {
+                    return Ok(Self { model, position, scorer });
+                }
             }
         }
         fail!(Options, "the model has no phonotactic scorer, so it has no trigram models")
@@ -56,7 +60,7 @@ impl<'a> LanguageModels<'a> {
         }
         let mut model = self.model.clone();
         model.scorers.members[self.position] = Arc::new(Phonotactic { tokenizer, trigrams });
-        Ok(model)
+        Ok(Model::new(model))
     }
 
     /// The clip as the words that the ARPA files use, for a toolkit to train on.

@@ -3,12 +3,12 @@
 use std::io::ErrorKind;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use symphonia::core::codecs::audio::well_known::CODEC_ID_OPUS;
+use symphonia::core::codecs::audio::well_known::{CODEC_ID_MP3, CODEC_ID_OPUS};
 use symphonia::core::codecs::audio::{AudioDecoder, AudioDecoderOptions};
 use symphonia::core::errors::Error as Fault;
 use symphonia::core::formats::probe::Hint;
 use symphonia::core::formats::{FormatOptions, FormatReader, SeekMode, SeekTo, TrackType};
-use symphonia::core::io::{MediaSource, MediaSourceStream};
+use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
 use symphonia::core::meta::MetadataOptions;
 use symphonia::core::units::Timestamp;
 
@@ -33,11 +33,14 @@ struct Track {
     decoder: Box<dyn AudioDecoder>,
     layout: Layout,
     declared_frames: Option<u64>,
+    is_mp3: bool,
 }
 
 impl Container {
     pub fn open(source: Box<dyn MediaSource>, name: &'static str) -> Result<Self> {
         guarded(name, || {
+            // Given an MP3 that it can seek in, Symphonia guesses its length from the first frames.
+            let source = if name == "MP3" { Box::new(ReadOnlySource::new(source)) } else { source };
             let stream = MediaSourceStream::new(source, Default::default());
             let reader = symphonia::default::get_probe()
                 .probe(&Hint::new(), stream, FormatOptions::default(), MetadataOptions::default())
@@ -58,6 +61,9 @@ impl Container {
                     audio.copy_to_vec_interleaved(samples);
                     let found = Layout::new(audio.spec().rate(), audio.num_planes())?;
                     self.expect(found, layout)?;
+                    if self.track.is_mp3 {
+                        samples.drain(..samples.len().min(packet.trim_start.get() as usize * layout.channels));
+                    }
                 }
                 // One bad packet should not cost the recording; silence keeps later times true.
                 Err(Fault::DecodeError(_) | Fault::IoError(_)) => {
@@ -100,10 +106,12 @@ impl Track {
         }
         let channels = audio.channels.as_ref().map_or(0, |channels| channels.count());
         let layout = Layout::new(audio.sample_rate.unwrap_or(0), channels)?;
+        // Trimming an MP3 to its declared length would drop any others that are joined on to it.
+        let is_mp3 = audio.codec == CODEC_ID_MP3;
         let decoder = symphonia::default::get_codecs()
-            .make_audio_decoder(audio, &AudioDecoderOptions::default())
+            .make_audio_decoder(audio, &AudioDecoderOptions::default().gapless(!is_mp3))
             .map_err(|fault| explain(name, fault))?;
-        Ok(Self { id: track.id, decoder, layout, declared_frames: track.num_frames })
+        Ok(Self { id: track.id, decoder, layout, declared_frames: track.num_frames, is_mp3 })
     }
 }
 
@@ -118,12 +126,16 @@ impl Codec for Container {
 
     fn seek(&mut self, _: &mut Input, frame: u64) -> Result<u64> {
         let early = frame.saturating_sub(self.track.layout.frames_in(WARM_UP_SECONDS));
-        if early == 0 || self.track.declared_frames.is_none_or(|frames| early >= frames) {
+        if early == 0 || self.track.declared_frames.map_or(!self.track.is_mp3, |frames| early >= frames) {
             return Ok(0);
         }
         guarded(self.name, || {
             let to = SeekTo::Timestamp { ts: Timestamp::new(early as i64), track_id: self.track.id };
-            self.reader.seek(SeekMode::Accurate, to).map_err(|fault| explain(self.name, fault))?;
+            match self.reader.seek(SeekMode::Accurate, to) {
+                // It has read to the end without finding that time.
+                Err(Fault::SeekError(_)) if self.track.is_mp3 => return Ok(early),
+                sought => sought.map_err(|fault| explain(self.name, fault))?,
+            };
             self.track.decoder.reset();
             // The first packet only primes the decoder; the audio resumes at its end.
             let Some(packet) = self.reader.next_packet().map_err(|fault| explain(self.name, fault))? else {

@@ -49,7 +49,7 @@ pub fn form(head: &[u8], raw: Option<RawFormat>) -> Result<Form> {
         (&[0xff, version, rates, ..], None) if is_layer_3_header(version, rates) => return Ok(Form::Container("MP3")),
         (_, None) => fail!(
             Audio,
-            "not WAV, FLAC, MP3 or Ogg Vorbis; if this is headerless audio, give its encoding and sample rate"
+            "not WAV, FLAC, MP3 or Ogg Vorbis; if this is headerless PCM or G.711, give its encoding and sample rate"
         ),
     };
     fail!(Audio, "{unsupported} is not supported; convert it to WAV, FLAC, MP3 or Ogg Vorbis")

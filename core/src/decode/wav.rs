@@ -84,10 +84,16 @@ fn parse_format(chunk: &[u8]) -> Result<PcmFormat> {
         (3, 8) => Sample::F64,
         (6, _) => Sample::Alaw,
         (7, _) => Sample::Mulaw,
-        _ => fail!(
-            Audio,
-            "WAV format {tag:#x} with {bits}-bit samples is not supported; convert it to PCM, float, mu-law or A-law"
-        ),
+        _ => {
+            let codec = match tag {
+                1 | 3 => format!("{bits}-bit samples"),
+                0x02 | 0x11 => "ADPCM".into(),
+                0x31 => "GSM".into(),
+                0x55 => "MP3".into(),
+                _ => format!("format {tag:#x}"),
+            };
+            fail!(Audio, "WAV that holds {codec} is not supported; convert it to PCM, float, mu-law or A-law")
+        }
     };
     Ok(PcmFormat { sample, layout: Layout::new(u32_at(chunk, 4), u16_at(chunk, 2).into())? })
 }

@@ -50,11 +50,14 @@ pub fn run(
     }
 
     progress.begin("Running the trials", trials.len());
-    let options = SessionOptions { languages: candidates.to_vec(), ..SessionOptions::default() };
+    let options = SessionOptions { languages: candidates.to_vec(), final_only: true, raw_scores: false };
     let play = |(length, language, parts): (usize, usize, Vec<Clip>)| {
         let mut session = Session::new(model.clone(), &options)?;
         for part in parts {
-            part.read_again(|samples| session.push(samples))?;
+            part.read_again(|samples| {
+                session.push(samples);
+                while session.advance() {}
+            })?;
         }
         let report = session.finish();
         let score_of = |candidate: &Language| report.scores.iter().find(|score| score.language == *candidate);

@@ -2,19 +2,15 @@
 
 use std::f32::consts::{PI, TAU};
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use fearless_simd::{Level, Simd, dispatch};
-use fearless_simd_macros::simd;
 use ndarray::Array2;
-use rustfft::num_complex::Complex32;
-use rustfft::{Fft, FftPlanner};
 
+use super::spectrum::{FRAME_SAMPLES, Spectrum};
 use crate::kernel::{Dense, ln_in_place};
 use crate::{HOP_SAMPLES, SAMPLE_RATE_HZ};
 
 pub const CEPSTRA: usize = 13;
-const FRAME_SAMPLES: usize = 200;
 const FFT_SAMPLES: usize = 256;
 const PRE_EMPHASIS: f32 = 0.97;
 const BANDS: usize = 24;
@@ -26,8 +22,7 @@ const BINS: Range<usize> = 6..118;
 const POWER_FLOOR: f32 = 1e-7;
 
 struct Tables {
-    window: [f32; FRAME_SAMPLES],
-    fft: Arc<dyn Fft<f32>>,
+    spectrum: Spectrum<FFT_SAMPLES, { BINS.start }, { BINS.end - BINS.start }>,
     filter_bank: Dense,
     cosine_transform: Dense,
 }
@@ -36,8 +31,7 @@ static TABLES: LazyLock<Tables> = LazyLock::new(|| {
     let filter_bank = Array2::from_shape_fn((BINS.len(), BANDS), |(bin, band)| band_weight(BINS.start + bin, band));
     let cosines = Array2::from_shape_fn((BANDS, CEPSTRA), |(band, order)| cosine(band, order));
     Tables {
-        window: std::array::from_fn(hamming),
-        fft: FftPlanner::new().plan_fft_forward(FFT_SAMPLES),
+        spectrum: Spectrum::new(hamming),
         filter_bank: Dense::new(filter_bank.view(), |_| POWER_FLOOR),
         cosine_transform: Dense::new(cosines.view(), |_| 0.0),
     }
@@ -69,51 +63,23 @@ pub struct Cepstra {
 impl Cepstra {
     /// A row for each frame that `speech` completes, padded with zeros to a whole vector.
     pub fn push(&mut self, speech: &[f32]) -> Array2<f32> {
-        let tables = &*TABLES;
-        let spectra = dispatch!(Level::new(), simd => power_spectra(simd, self, tables, speech));
-        let mut bands = tables.filter_bank.apply(spectra.view());
+        let mut samples = Vec::with_capacity(self.tail.len() + speech.len());
+        samples.extend_from_slice(&self.tail);
+        if let [first, ..] = speech {
+            samples.push(first - PRE_EMPHASIS * std::mem::replace(&mut self.previous_sample, speech[speech.len() - 1]));
+            samples.extend(speech[1..].iter().zip(speech).map(|(sample, previous)| sample - PRE_EMPHASIS * previous));
+        }
+        let mut bands = TABLES.filter_bank.apply(TABLES.spectrum.powers(&samples).view());
+        samples[bands.nrows() * HOP_SAMPLES..].clone_into(&mut self.tail);
         ln_in_place(bands.as_slice_mut().expect("rows are contiguous"));
-        tables.cosine_transform.apply(bands.view())
+        TABLES.cosine_transform.apply(bands.view())
     }
-}
-
-#[simd]
-fn power_spectra<S: Simd>(_: S, state: &mut Cepstra, tables: &Tables, speech: &[f32]) -> Array2<f32> {
-    let mut samples = [&state.tail, speech].concat();
-    if let (Some((first, rest)), Some(&last)) = (samples[state.tail.len()..].split_first_mut(), speech.last()) {
-        *first -= PRE_EMPHASIS * std::mem::replace(&mut state.previous_sample, last);
-        for (sample, previous) in rest.iter_mut().zip(speech) {
-            *sample -= PRE_EMPHASIS * previous;
-        }
-    }
-
-    let count = (samples.len() + HOP_SAMPLES).saturating_sub(FRAME_SAMPLES) / HOP_SAMPLES;
-    // Two real frames share one complex FFT, as its real and imaginary parts. An odd frame out is
-    // paired with itself.
-    let mut powers = vec![[0.0; BINS.end - BINS.start]; count.next_multiple_of(2)];
-    let mut pair = [Complex32::ZERO; FFT_SAMPLES];
-    let mut scratch = vec![Complex32::ZERO; tables.fft.get_inplace_scratch_len()];
-    let frame = |index: usize| &samples[index.min(count - 1) * HOP_SAMPLES..][..FRAME_SAMPLES];
-    for (index, [first_powers, second_powers]) in powers.as_chunks_mut().0.iter_mut().enumerate() {
-        let (first, second) = (frame(2 * index), frame(2 * index + 1));
-        for at in 0..FRAME_SAMPLES {
-            pair[at] = Complex32::new(first[at], second[at]) * tables.window[at];
-        }
-        pair[FRAME_SAMPLES..].fill(Complex32::ZERO);
-        tables.fft.process_with_scratch(&mut pair, &mut scratch);
-        for at in 0..BINS.end - BINS.start {
-            let (bin, mirror) = (pair[BINS.start + at], pair[FFT_SAMPLES - BINS.start - at].conj());
-            first_powers[at] = 0.25 * (bin + mirror).norm_sqr();
-            second_powers[at] = 0.25 * (bin - mirror).norm_sqr();
-        }
-    }
-    powers.truncate(count);
-    samples[count * HOP_SAMPLES..].clone_into(&mut state.tail);
-    Array2::from_shape_vec((count, BINS.len()), powers.into_flattened()).expect("sized above")
 }
 
 #[cfg(test)]
 mod tests {
+    use rustfft::num_complex::Complex32;
+
     use super::*;
 
     fn plain_cepstra(speech: &[f32], frame: usize) -> Vec<f32> {

@@ -1,16 +1,19 @@
 //! Speech to feature frames, one every 10 ms.
 //!
-//! A frame holds 13 MFCC, their deltas and their double deltas, which the slicer and tokenizer
-//! read. Shifted deltas follow, for the acoustic scorer.
+//! An [`Mfcc`] frame holds 13 cepstra, their deltas and their double deltas, which the slicer and
+//! tokenizer read; shifted deltas follow, for the acoustic scorer. [`log_mel`] is Whisper's input.
 
 mod cepstra;
 mod deltas;
+mod log_mel;
 mod normalise;
+mod spectrum;
 
 use ndarray::Array2;
 
 use self::cepstra::{CEPSTRA, Cepstra};
 use self::deltas::Deltas;
+pub use self::log_mel::log_mel;
 use self::normalise::Normaliser;
 use crate::named::named_enum;
 

@@ -53,15 +53,6 @@ impl Gmm {
         found
     }
 
-    /// Counts only the multiply-adds, but times the squaring and the search as well.
-    pub fn measure_flops(&self) -> f64 {
-        const ROUNDS: usize = 5_000;
-        let frames = self.means.select(Axis(0), &Vec::from_iter((0..self.size()).cycle().take(BATCH_ROWS)));
-        let started = std::time::Instant::now();
-        (0..ROUNDS).for_each(|_| drop(std::hint::black_box(self.best_two(frames.view()))));
-        (ROUNDS * BATCH_ROWS * self.size() * 4 * self.dimensions()) as f64 / started.elapsed().as_secs_f64()
-    }
-
     pub fn to_tensors(&self) -> Tensors {
         Tensors::default().with("weights", &self.weights).with("means", &self.means).with("variances", &self.variances)
     }

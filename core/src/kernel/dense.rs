@@ -1,8 +1,10 @@
 //! `inputs * weights + bias` for a few dozen rows at a time, with the weights packed once.
 
+use std::ops::Range;
+
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, Axis};
 
 use super::LANES;
 
@@ -32,11 +34,14 @@ impl Dense {
     pub fn new(weights: ArrayView2<f32>, bias: impl Fn(usize) -> f32) -> Self {
         let (inputs, outputs) = (weights.nrows(), weights.ncols().next_multiple_of(LANES));
         let mut lines = Vec::with_capacity((inputs + 1) * outputs / LANES);
-        for first in (0..outputs).step_by(LANES) {
-            lines.push(Line(std::array::from_fn(|lane| bias(first + lane))));
-            for row in weights.rows() {
-                lines.push(Line(std::array::from_fn(|lane| row.get(first + lane).copied().unwrap_or(0.0))));
-            }
+        for (strip, weights) in weights.axis_chunks_iter(Axis(1), LANES).enumerate() {
+            lines.push(Line(std::array::from_fn(|lane| bias(strip * LANES + lane))));
+            lines.extend(weights.rows().into_iter().map(
+                |row| match row.as_slice().and_then(|row| row.try_into().ok()) {
+                    Some(whole) => Line(whole),
+                    None => Line(std::array::from_fn(|lane| row.get(lane).copied().unwrap_or(0.0))),
+                },
+            ));
         }
         Self { level: Level::new(), inputs, outputs, lines }
     }
@@ -52,15 +57,15 @@ impl Dense {
         Array2::from_shape_vec((rows.nrows(), self.outputs), store.values).expect("sized above")
     }
 
-    /// Picks the widest tile that divides the outputs and fits the registers.
+    /// Uses the widest tiles that fit the registers, and narrower ones for the columns left over.
     #[inline(always)]
     pub(super) fn multiply<S: Simd>(&self, simd: S, rows: ArrayView2<f32>, sink: &mut impl Sink<S>) {
         let has_32_registers = S::f32s::LEN == 16 || cfg!(target_arch = "aarch64");
-        match self.outputs / S::f32s::LEN {
-            vectors if vectors % 4 == 0 && has_32_registers => multiply_in_tiles::<S, 4>(simd, self, rows, sink),
-            vectors if vectors % 2 == 0 => multiply_in_tiles::<S, 2>(simd, self, rows, sink),
-            _ => multiply_in_tiles::<S, 1>(simd, self, rows, sink),
-        }
+        let end_of = |vectors: usize| self.outputs - self.outputs % (vectors * S::f32s::LEN);
+        let wide = if has_32_registers { end_of(4) } else { 0 };
+        multiply_in_tiles::<S, 4>(simd, self, 0..wide, rows, sink);
+        multiply_in_tiles::<S, 2>(simd, self, wide..end_of(2), rows, sink);
+        multiply_in_tiles::<S, 1>(simd, self, end_of(2)..self.outputs, rows, sink);
     }
 }
 
@@ -70,14 +75,16 @@ impl Dense {
 fn multiply_in_tiles<S: Simd, const VECTORS: usize>(
     simd: S,
     dense: &Dense,
+    columns: Range<usize>,
     rows: ArrayView2<f32>,
     sink: &mut impl Sink<S>,
 ) {
-    let (count, width) = rows.dim();
-    let values = rows.to_slice().expect("rows are contiguous");
-    let (inputs, lanes) = (dense.inputs, S::f32s::LEN);
-    assert!(inputs <= width);
-    for column in (0..dense.outputs).step_by(VECTORS * lanes) {
+    if columns.is_empty() {
+        return;
+    }
+    let rows: Vec<&[f32]> = rows.into_outer_iter().map(|row| row.to_slice().expect("a row is contiguous")).collect();
+    let (count, inputs, lanes) = (rows.len(), dense.inputs, S::f32s::LEN);
+    for column in columns.step_by(VECTORS * lanes) {
         let mut strips = [&dense.lines[..inputs]; VECTORS];
         let mut biases = [S::f32s::splat(simd, 0.0); VECTORS];
         let mut offsets = [0; VECTORS];
@@ -89,10 +96,10 @@ fn multiply_in_tiles<S: Simd, const VECTORS: usize>(
             strips[vector] = &strip[1..][..inputs];
         }
         for first_row in (0..count).step_by(ROWS) {
-            let mut tile = [&values[..inputs]; ROWS];
+            let mut tile = [&rows[0][..inputs]; ROWS];
             for row in 0..ROWS {
                 // A short last tile repeats its last row.
-                tile[row] = &values[(first_row + row).min(count - 1) * width..][..inputs];
+                tile[row] = &rows[(first_row + row).min(count - 1)][..inputs];
             }
             let mut sums = [biases; ROWS];
             for input in 0..inputs {

@@ -4,10 +4,13 @@
 //! A row's result never depends on the rows that it is batched with. That is what makes a stream's
 //! result independent of how it is cut, and training independent of the thread count.
 
+mod activations;
 mod best_two;
 mod dense;
+pub mod int8;
 mod logarithm;
 
+pub use self::activations::{gelu, layer_norm, softmax};
 pub use self::best_two::{BestTwo, MOST_OUTPUTS};
 pub use self::dense::Dense;
 pub use self::logarithm::ln_in_place;

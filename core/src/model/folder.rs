@@ -54,7 +54,7 @@ fn refuse_foreign_files(folder: &Path) -> Result<()> {
     for entry in fs::read_dir(folder).map_err(Error::at(folder))? {
         let name = entry.map_err(Error::at(folder))?.file_name();
         let name = name.to_string_lossy();
-        if !old.as_ref().is_some_and(|old| name == manifest::FILE || old.checksums.contains_key(&*name)) {
+        if !old.as_ref().is_some_and(|old| old.owns(&name)) {
             fail!(
                 Options,
                 "{} holds {name:?}, which is not part of a readable model and would be lost; choose a new or empty folder",

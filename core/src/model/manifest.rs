@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, fail};
 use crate::score::Calibration;
-use crate::{FeatureKind, Language, ScorerKind, SegmenterKind};
+use crate::whisper::Network;
+use crate::{cascade, mixtures};
 
 pub const FILE: &str = "model.toml";
 
@@ -15,28 +16,37 @@ pub const FILE: &str = "model.toml";
 /// the scoring rules. Released versions must go on loading.
 const FORMAT_VERSION: u32 = 1;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Settings {
-    /// In the order of every per-language table.
-    pub languages: Vec<Language>,
-    pub features: FeatureKind,
-    pub scorers: Vec<ScorerKind>,
-    pub segmenter: SegmenterKind,
+/// Which engine a model is for, and that engine's settings.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "engine", rename_all = "lowercase")]
+pub enum Description {
+    Mixtures {
+        #[serde(flatten)]
+        settings: mixtures::Settings,
+        calibration: Calibration,
+    },
+    Cascade(cascade::Settings),
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
     format_version: u32,
     #[serde(flatten)]
-    pub settings: Settings,
-    pub calibration: Calibration,
+    pub description: Description,
     /// CRC-32, by file name.
     pub checksums: BTreeMap<String, u32>,
 }
 
 impl Manifest {
-    pub fn new(settings: Settings, calibration: Calibration, checksums: BTreeMap<String, u32>) -> Self {
-        Self { format_version: FORMAT_VERSION, settings, calibration, checksums }
+    pub fn new(description: Description, checksums: BTreeMap<String, u32>) -> Self {
+        Self { format_version: FORMAT_VERSION, description, checksums }
+    }
+
+    /// Whether a file of this name in the folder is part of the model.
+    pub fn owns(&self, name: &str) -> bool {
+        name == FILE
+            || self.checksums.contains_key(name)
+            || Network::ALL.iter().any(|network| network.file_name() == name)
     }
 
     pub fn to_text(&self) -> String {
@@ -58,12 +68,10 @@ impl Manifest {
             ),
         }
         let manifest: Self = from_toml(bytes)?;
-        let Settings { languages, scorers, .. } = &manifest.settings;
-        if languages.len() < 2 || BTreeSet::from_iter(languages).len() < languages.len() || scorers.is_empty() {
-            fail!(Model, "{FILE} is damaged: it must list two or more distinct languages, and a scorer");
-        }
-        if !manifest.calibration.suits(scorers.len(), languages.len()) {
-            fail!(Model, "{FILE} is damaged: its calibration does not suit its languages and scorers");
+        let (Description::Mixtures { settings: mixtures::Settings { languages, .. }, .. }
+        | Description::Cascade(cascade::Settings { languages, .. })) = &manifest.description;
+        if languages.len() < 2 || BTreeSet::from_iter(languages).len() < languages.len() {
+            fail!(Model, "{FILE} is damaged: it must list two or more distinct languages");
         }
         if let Some(name) = manifest.checksums.keys().find(|name| name.contains(['/', '\\'])) {
             fail!(Model, "{FILE} is damaged: it lists {name:?}, which is outside the folder");

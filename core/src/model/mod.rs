@@ -4,69 +4,110 @@ mod folder;
 mod manifest;
 mod tensors;
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::fs;
-use std::path::Path;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
 
+pub use self::manifest::Description;
 use self::manifest::Manifest;
-pub use self::manifest::Settings;
 pub use self::tensors::{Files, Tensors};
+use crate::Language;
+use crate::cascade::Cascade;
+use crate::engine::Engine;
 use crate::error::{Error, Result, fail};
-use crate::gmm::Gmm;
-use crate::score::{Calibration, Scorers};
-use crate::{FeatureKind, Language, ScorerKind};
+use crate::mixtures::Mixtures;
+use crate::whisper::{Network, Whisper};
 
-const SLICER_FILE: &str = "slicer";
+static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/models");
 
-static CLASSIC: Dir = include_dir!("$CARGO_MANIFEST_DIR/models/classic");
+/// A model that needs no folder.
+#[derive(Clone, Copy, Debug)]
+pub struct BuiltIn {
+    /// What users call it.
+    pub name: &'static str,
+    /// A few words on when to choose it.
+    pub summary: &'static str,
+    /// The networks whose weights it needs. They are not embedded.
+    pub networks: &'static [Network],
+    folder: &'static str,
+}
 
 /// All that is needed to tell some languages apart. One model serves any number of calls.
-#[derive(Clone)]
 pub struct Model {
-    pub(crate) settings: Settings,
-    pub(crate) scorers: Scorers,
-    pub(crate) calibration: Calibration,
+    pub(crate) engine: Arc<dyn Engine>,
 }
 
 impl Model {
     /// The model to use when none is named.
-    pub const DEFAULT: &str = "classic";
-    /// The names that need no folder.
-    pub const BUILT_IN: [&str; 1] = ["classic"];
+    pub const DEFAULT: &str = "auto";
+    /// The models that need no folder.
+    pub const BUILT_IN: [BuiltIn; 3] = [
+        BuiltIn { name: "auto", summary: "100 languages; the most accurate", networks: &Network::ALL, folder: "auto" },
+        BuiltIn {
+            name: "fast",
+            summary: "100 languages; less CPU and memory",
+            networks: &[Network::Base],
+            folder: "auto",
+        },
+        BuiltIn { name: "classic", summary: "English and Spanish; no download", networks: &[], folder: "classic" },
+    ];
 
-    /// Loads a built-in model by name, or else a folder. A folder with a built-in's name is `./classic`.
-    pub fn load(name_or_folder: impl AsRef<Path>) -> Result<Arc<Self>> {
-        let folder = name_or_folder.as_ref();
-        let model = if folder.as_os_str() == "classic" {
-            let read = |name: &str| CLASSIC.get_file(name).map(|file| file.contents().into());
-            Self::read(&|name| read(name).ok_or(std::io::ErrorKind::NotFound.into()))
-        } else if folder.is_dir() {
-            Self::read(&|name| fs::read(folder.join(name)).map(Cow::from))
-        } else {
-            fail!(
-                Model,
-                "no model {}: it is neither a folder nor one of: {}",
-                folder.display(),
-                Self::BUILT_IN.join(", ")
-            )
-        };
-        model
-            .map(Arc::new)
-            .map_err(|error| Error::Model(format!("cannot load the model {}: {error}", folder.display())))
+    pub(crate) fn new(engine: impl Engine) -> Self {
+        Self { engine: Arc::new(engine) }
     }
 
-    fn read(read_file: &dyn Fn(&str) -> std::io::Result<Cow<'static, [u8]>>) -> Result<Self> {
+    /// The built-in model of this name. A folder with such a name is written `./auto`.
+    pub fn built_in(name: &Path) -> Option<BuiltIn> {
+        Self::BUILT_IN.into_iter().find(|model| name.as_os_str().eq_ignore_ascii_case(model.name))
+    }
+
+    /// Loads a built-in model or a folder that holds all that it needs.
+    pub fn load(name_or_folder: impl AsRef<Path>) -> Result<Arc<Self>> {
+        Self::load_with(name_or_folder.as_ref(), &|network| fail!(Model, "it needs the weights of {network}"))
+    }
+
+    /// Loads a built-in model or a folder. `locate` is asked for each prepared network that the
+    /// model needs and does not hold.
+    pub fn load_with(name_or_folder: &Path, locate: &dyn Fn(Network) -> Result<PathBuf>) -> Result<Arc<Self>> {
+        let shown = name_or_folder.display();
+        let model = if let Some(BuiltIn { folder, networks, .. }) = Self::built_in(name_or_folder) {
+            let read = |name: &str| EMBEDDED.get_file(format!("{folder}/{name}")).map(|file| file.contents().into());
+            Self::read(&|name| read(name).ok_or(ErrorKind::NotFound.into()), networks.len(), locate)
+        } else if name_or_folder.is_dir() {
+            let locate = |network: Network| match name_or_folder.join(network.file_name()) {
+                own if own.exists() => Ok(own),
+                _ => locate(network),
+            };
+            Self::read(&|name| fs::read(name_or_folder.join(name)).map(Cow::from), usize::MAX, &locate)
+        } else {
+            let names = Self::BUILT_IN.map(|model| model.name).join(", ");
+            fail!(Options, "no model {shown}: it is neither a folder nor one of {names}")
+        };
+        model.map(Arc::new).map_err(|error| Error::Model(format!("cannot load the model {shown}: {error}")))
+    }
+
+    fn read(
+        read_file: &dyn Fn(&str) -> std::io::Result<Cow<'static, [u8]>>,
+        most_stages: usize,
+        locate: &dyn Fn(Network) -> Result<PathBuf>,
+    ) -> Result<Self> {
         let read = |name: &str| read_file(name).map_err(Error::at(name.as_ref()));
-        let Manifest { settings, calibration, checksums, .. } = Manifest::parse(&read(manifest::FILE)?)?;
+        let Manifest { description, checksums, .. } = Manifest::parse(&read(manifest::FILE)?)?;
         let files = Files::verified(&checksums, read)?;
-        let slicer = files.read(SLICER_FILE, |tensors| Gmm::from_tensors(tensors, settings.features.shape().sliced))?;
-        let members =
-            settings.scorers.iter().map(|kind| kind.load(&files, &settings, &slicer)).collect::<Result<_>>()?;
-        let scorers = Scorers { slicer: Arc::new(slicer), members, languages: settings.languages.len() };
-        Ok(Self { settings, scorers, calibration })
+        Ok(match description {
+            Description::Mixtures { settings, calibration } => {
+                Self::new(Mixtures::load(settings, calibration, &files)?)
+            }
+            Description::Cascade(mut settings) => {
+                settings.stages.truncate(most_stages);
+                Self::new(Cascade::load(settings, &files, |network| Whisper::open(network, &locate(network)?))?)
+            }
+        })
     }
 
     /// Fails if [`save`](Self::save) would, so that this is known before a long training run.
@@ -76,31 +117,41 @@ impl Model {
 
     /// Writes the folder whole or not at all. It may be new, empty, or hold a model and nothing else.
     pub fn save(&self, folder: &Path) -> Result<()> {
-        let mut files = Files::default();
-        files.write(SLICER_FILE, &self.scorers.slicer.to_tensors());
-        self.scorers.members.iter().for_each(|scorer| scorer.save(&self.settings, &mut files));
-        let manifest = Manifest::new(self.settings.clone(), self.calibration.clone(), files.checksums()).to_text();
-        folder::write(folder, files.iter().chain([(manifest::FILE, manifest.as_bytes())]))
+        self.save_beside(folder, &[])
     }
 
-    /// For the benchmark: the floating-point operations a second of the mixture kernel, on this thread.
-    #[doc(hidden)]
-    pub fn measure_slicer_flops(&self) -> f64 {
-        self.scorers.slicer.measure_flops()
+    /// Like [`save`](Self::save), with the networks' weights too, so that the folder needs nothing else.
+    pub fn save_with_networks(&self, folder: &Path) -> Result<()> {
+        let networks = self.engine_as::<Cascade>().into_iter().flat_map(Cascade::networks);
+        self.save_beside(
+            folder,
+            &Vec::from_iter(networks.map(|whisper| (whisper.network().file_name(), whisper.bytes()))),
+        )
+    }
+
+    fn save_beside(&self, folder: &Path, others: &[(String, &[u8])]) -> Result<()> {
+        let mut files = Files::default();
+        let manifest = Manifest::new(self.engine.save(&mut files), files.checksums()).to_text();
+        let others = others.iter().map(|(name, bytes)| (name.as_str(), *bytes));
+        folder::write(folder, files.iter().chain(others).chain([(manifest::FILE, manifest.as_bytes())]))
+    }
+
+    pub(crate) fn engine_as<E: Engine>(&self) -> Option<&E> {
+        (self.engine.as_ref() as &dyn Any).downcast_ref()
     }
 
     /// The languages that it tells apart.
     pub fn languages(&self) -> &[Language] {
-        &self.settings.languages
+        self.engine.languages()
     }
 
     /// What its scorers listen to.
-    pub fn features(&self) -> FeatureKind {
-        self.settings.features
+    pub fn features(&self) -> String {
+        self.engine.features()
     }
 
-    /// The scorers that it fuses.
-    pub fn scorers(&self) -> &[ScorerKind] {
-        &self.settings.scorers
+    /// The names of the scorers that it fuses.
+    pub fn scorers(&self) -> Vec<String> {
+        self.engine.scorers()
     }
 }

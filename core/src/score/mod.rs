@@ -17,10 +17,11 @@ use self::phonotactic::{Phonotactic, PhonotacticTrainer};
 use crate::error::Result;
 use crate::gmm::Gmm;
 use crate::kernel::BestTwo;
-use crate::model::{Files, Settings};
+use crate::mixtures::Settings;
+use crate::model::Files;
 use crate::named::named_enum;
 use crate::train::{Groundwork, Role};
-use crate::{HOP_SAMPLES, seconds_in};
+use crate::{HOP_SAMPLES, RawScore, seconds_in};
 
 named_enum! {
     /// The kinds of evidence that a model can fuse.
@@ -97,6 +98,12 @@ pub trait Collector: Send {
 pub struct Sums {
     pub values: Vec<f64>,
     pub count: u64,
+}
+
+impl Sums {
+    pub fn raw_score(&self, scorer: String, language: usize) -> RawScore {
+        RawScore { scorer, value: self.values[language], count: self.count }
+    }
 }
 
 /// All that the scorers make of a stream so far.

@@ -1,4 +1,4 @@
-//! Streams held-out speakers through sessions, as calls will be, and fits the calibration to that.
+//! Streams held-out speakers through the engine, as calls will be, and fits the calibration to that.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,9 +11,11 @@ use rayon::prelude::*;
 use super::plan::{Piece, Plan};
 use super::survey::Survey;
 use crate::corpus::{Clip, Skipped};
+use crate::engine::Listener;
 use crate::error::{Result, fail};
+use crate::mixtures::{Mixtures, MixturesListener};
 use crate::score::{Calibration, Observation};
-use crate::{Language, Model, Progress, Session, SessionOptions};
+use crate::{Language, Model, Progress};
 
 /// A speaker's clips are joined until they are this long.
 const STREAM_SECONDS: f64 = 30.0;
@@ -45,24 +47,24 @@ pub fn streams(pieces: &[Piece], seed: u64) -> Vec<Stream<'_>> {
 }
 
 /// The evidence in each stream after 1, 2, 4, 8, ... windows, and at its end.
-pub fn observe(model: Model, streams: &[&Stream]) -> Result<Vec<Observation>> {
+pub fn observe(model: Mixtures, streams: &[&Stream]) -> Result<Vec<Observation>> {
     let model = Arc::new(model);
     let play = |stream: &&Stream| {
-        let mut session = Session::new(model.clone(), &SessionOptions::default())?;
+        let mut listener = MixturesListener::new(model.clone());
         let (mut moments, mut windows) = (Vec::new(), 0usize);
         for piece in stream.iter() {
             piece.clip.read_again(|samples| {
-                session.push(samples);
-                while session.advance() {
+                listener.push(samples);
+                while listener.advance() {
                     windows += 1;
                     if windows.is_power_of_two() {
-                        moments.push(session.evidence().clone());
+                        moments.push(listener.evidence().clone());
                     }
                 }
             })?;
         }
-        session.score_the_rest();
-        moments.push(session.evidence().clone());
+        listener.finish();
+        moments.push(listener.evidence().clone());
         let language = stream[0].role.language;
         let heard = moments.into_iter().filter(|evidence| evidence.frames > 0);
         Ok(Vec::from_iter(heard.map(|evidence| Observation { language, evidence })))
@@ -78,10 +80,19 @@ pub fn fit(observations: &[Observation], streams: usize, languages: &[Language])
 }
 
 /// Fits `model`'s calibration again, on speakers that it was not trained on.
-pub fn recalibrate(model: Model, clips: &[Clip], progress: &dyn Progress, skipped: &mut Vec<Skipped>) -> Result<Model> {
+pub fn recalibrate(
+    model: &Model,
+    clips: &[Clip],
+    progress: &dyn Progress,
+    skipped: &mut Vec<Skipped>,
+) -> Result<Model> {
+    let Some(model) = model.engine_as::<Mixtures>() else {
+        fail!(Options, "only a trained model can be calibrated again")
+    };
+    let languages = &model.settings.languages;
     let survey = Survey::take(clips, &model.settings, 0, progress, skipped)?;
-    let plan = Plan::new(&survey.clips, model.languages(), 0);
+    let plan = Plan::new(&survey.clips, languages, 0);
     let streams = streams(&plan.pieces, 0);
     let observations = observe(model.clone(), &Vec::from_iter(&streams))?;
-    Ok(Model { calibration: fit(&observations, streams.len(), model.languages())?, ..model })
+    Ok(Model::new(Mixtures { calibration: fit(&observations, streams.len(), languages)?, ..model.clone() }))
 }

@@ -26,7 +26,7 @@ use self::survey::Survey;
 use crate::corpus::{self, Clip, Skipped};
 use crate::error::{Result, fail};
 use crate::gmm::Gmm;
-use crate::model::Settings;
+use crate::mixtures::{Mixtures, Settings};
 use crate::score::{Calibration, Collector, Scorers, Trainer, Window};
 use crate::{Language, Model, Progress};
 
@@ -66,6 +66,14 @@ pub fn train(
     let mut survey = Survey::take(clips, &settings, options.seed, progress, skipped)?;
     let plan = Plan::new(&survey.clips, &settings.languages, options.seed);
     let mut warnings = plan.warnings.clone();
+    for name in settings
+        .languages
+        .iter()
+        .filter(|language| language.as_str().split('-').next().is_some_and(|main| main.len() > 3))
+    {
+        warnings
+            .push(format!("{name} looks like a name, so a request for its tag, such as en or fr, will not find it"));
+    }
 
     progress.begin("Training the slicer and scorers' mixtures", 1 + settings.scorers.len());
     let frames = survey.take_frames();
@@ -87,7 +95,11 @@ pub fn train(
     let uncalibrated = |members| {
         let languages = settings.languages.len();
         let scorers = Scorers { slicer: slicer.clone(), members, languages };
-        Model { settings: settings.clone(), scorers, calibration: Calibration::flat(settings.scorers.len(), languages) }
+        Mixtures {
+            settings: settings.clone(),
+            scorers,
+            calibration: Calibration::flat(settings.scorers.len(), languages),
+        }
     };
     progress.begin("Calibrating on held-out speakers", FOLDS + 1);
     let streams = calibrate::streams(&plan.pieces, options.seed);
@@ -99,7 +111,8 @@ pub fn train(
         progress.step();
     }
     let calibration = calibrate::fit(&observations, streams.len(), &settings.languages)?;
-    let model = Model { calibration, ..uncalibrated(trainers.into_iter().map(Trainer::finish).collect()) };
+    let model =
+        Model::new(Mixtures { calibration, ..uncalibrated(trainers.into_iter().map(Trainer::finish).collect()) });
     progress.step();
     Ok(Trained { model, languages: plan.languages, warnings })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::error::{Result, fail};
 use crate::gmm::Gmm;
-use crate::model::Settings;
+use crate::mixtures::Settings;
 use crate::score::phonotactic::Tokenizer;
 use crate::{FeatureKind, Language, ScorerKind, SegmenterKind};
 

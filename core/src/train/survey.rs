@@ -12,7 +12,7 @@ use crate::Progress;
 use crate::corpus::{Clip, Skipped};
 use crate::error::{Result, fail};
 use crate::front_end::FrontEnd;
-use crate::model::Settings;
+use crate::mixtures::Settings;
 
 /// About 50 minutes of speech, or 115 MB, shared equally among the languages.
 const SAMPLED_WINDOWS: usize = 6_000;

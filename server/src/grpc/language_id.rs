@@ -51,8 +51,8 @@ impl LanguageIdService for LanguageId {
         let models = self.0.models.iter().map(|(name, model)| v1::Model {
             name: name.to_owned(),
             languages: model.languages().iter().map(ToString::to_string).collect(),
-            features: model.features().to_string(),
-            scorers: model.scorers().iter().map(ToString::to_string).collect(),
+            features: model.features(),
+            scorers: model.scorers(),
             is_default: name == self.0.models.default_name(),
         });
         Ok(Response::new(v1::ListModelsResponse { models: models.collect() }))

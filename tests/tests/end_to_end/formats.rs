@@ -51,10 +51,10 @@ fn bad_audio_gets_its_cause() {
     let clean = wav(&[&samples_of("es-1.wav")]);
     for (bytes, cause) in [
         (vec![], "the input is empty"),
-        (clean[44..].to_vec(), "if this is headerless audio"),
+        (clean[44..].to_vec(), "if this is headerless"),
         (clean[..30].to_vec(), "ends inside its header"),
         (clean[..44].to_vec(), "no audio after the header"),
-        (patched(&clean, 20, &[0x31]), "WAV format 0x31"),
+        (patched(&clean, 20, &[0x31]), "WAV that holds GSM"),
         (patched(&clean, 22, &[0]), "channel count of 0"),
         (patched(&clean, 24, &[0xff; 4]), "4294967295 Hz"),
         (b"fLaC\0\0\0\x22 cut short".to_vec(), "the FLAC file"),
@@ -99,4 +99,33 @@ fn each_codec_and_rate_gives_nearly_the_clean_scores() {
         assert!((log_odds(&result) - log_odds(&clean)).abs() < tolerance, "{name}: {result} against {clean}");
         assert_eq!(cli(&["identify", "--json", "--server", &server.address, &path]).json(), result, "{name}");
     }
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn an_mp3_is_read_to_its_end_whatever_its_header_says() {
+    let scratch = Scratch::default();
+    let (speech, silence) = (samples_of("es-1.wav"), vec![0; 100_000]);
+    let encode = |name: &str, parts: &[&[i16]], options: &str| {
+        let (from, to) = (scratch.write("in.wav", wav(&[&parts.concat()])), scratch.path(name));
+        run(
+            Command::new("ffmpeg").args(["-i", &from, "-ar", "44100", "-q:a", "2"]).args(options.split(' ')).arg(&to),
+            &[],
+        )
+        .succeeds();
+        to
+    };
+    let one = std::fs::read(encode("one.mp3", &[&speech], "-write_xing 1")).unwrap();
+    let late = encode("late.mp3", &[&speech, &silence, &speech], "-write_xing 0");
+    let early = encode("early.mp3", &[&silence, &speech, &speech], "-write_xing 0");
+    for path in [&scratch.write("joined.mp3", one.repeat(2)), &late, &early] {
+        let result = cli(&["identify", "--json", "--encoding", "mulaw", path]).json();
+        assert!(
+            (result["speech_seconds"].as_f64().unwrap() - 12.6).abs() < 0.5 && result["truncated"].is_null(),
+            "{path}: {result}"
+        );
+    }
+    let manifest = scratch.write("parts.csv", "path,language,start\nlate.mp3,es,19\nlate.mp3,es,40\n");
+    let ran = cli(&["eval", "--json", "--seconds", "9", &manifest]).exits(1, "no audio after 40 s");
+    assert_eq!(ran.json_lines()[0]["results"][0]["precision"], 1.0);
 }

@@ -26,7 +26,12 @@ fn flags_beat_variables_which_beat_the_file() {
     let file = scratch.write("server.toml", "listen = '127.0.0.1:0'\nworkers = 3\nmodel = 'beside'\n");
     for (variable, flags, workers) in [(None, &[][..], 3), (Some("4"), &[], 4), (Some("4"), &["--workers", "5"], 5)] {
         let mut command = server_command(&["--config", &file]);
-        let server = Server::spawn(command.args(flags).envs(variable.map(|value| ("DIALTONGUE_WORKERS", value))));
+        let server = Server::spawn(
+            command
+                .env_remove("DIALTONGUE_MODEL")
+                .args(flags)
+                .envs(variable.map(|value| ("DIALTONGUE_WORKERS", value))),
+        );
         server.terminate();
         server.wait().exits(0, &format!("model=\"beside\" workers={workers}"));
     }

@@ -6,6 +6,8 @@ mod grpc;
 mod identify;
 mod lifecycle;
 mod manifests;
+mod networks;
 mod outside_clients;
 mod real_speech;
 mod training;
+mod weights;

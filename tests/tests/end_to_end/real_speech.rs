@@ -3,7 +3,7 @@
 use dialtongue_tests::*;
 use serde_json::Value;
 
-const COMMON_28: &str = "ar,ca,cs,cy,de,el,en,es,et,fa,fi,fr,hi,hu,id,it,ja,nl,pl,pt,ro,ru,sv,ta,th,tr,vi,zh";
+pub const COMMON_28: &str = "ar,ca,cs,cy,de,el,en,es,et,fa,fi,fr,hi,hu,id,it,ja,nl,pl,pt,ro,ru,sv,ta,th,tr,vi,zh";
 
 fn figure(evaluation: &Value, length: usize, name: &str) -> f64 {
     evaluation["results"][length][name].as_f64().unwrap()
@@ -20,7 +20,8 @@ fn common_28_is_learned_calibrated_and_served() {
 
     let (server, calls) =
         (Server::start(&["--model", &model]), speech_set("calls").replace("calls.csv", "audio/calls"));
-    let streamed = cli(&["identify", "--json", "--updates", "--server", &server.address, &calls]).succeeds();
+    let streamed =
+        cli(&["identify", "--json", "--updates", "--server", &server.address, "--model", "common", &calls]).succeeds();
     assert!(streamed.json_lines().len() > 20);
     assert_eq!(streamed, cli(&["identify", "--json", "--updates", "--model", &model, &calls]));
 }

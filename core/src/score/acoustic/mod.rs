@@ -18,7 +18,8 @@ use super::{Scorer, Sums, Tally, Window};
 use crate::error::Result;
 use crate::gmm::{Gmm, shares};
 use crate::kernel::LANES;
-use crate::model::{Files, Settings, Tensors};
+use crate::mixtures::Settings;
+use crate::model::{Files, Tensors};
 
 const FILE: &str = "acoustic";
 /// Overlapping frames make the slicer too sure of its best Gaussian.

@@ -1,18 +1,14 @@
-//! Multiclass logistic regression by Newton's method, with every language weighted alike.
+//! Fits the calibration to held-out streams, with every language weighted alike.
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::{Calibration, discount};
-use crate::decide::log_sum_exp;
+use crate::regression::{self, Fit, Trial};
 use crate::score::Evidence;
 
 /// Capped, because short clips cannot show that a long call deserves more confidence.
 const SATURATIONS_SECONDS: [f64; 6] = [1.0, 2.0, 4.0, 8.0, 12.0, 16.0];
-const MOST_ITERATIONS: usize = 30;
-/// The precision of the prior on a language's offset, and on a scorer's standardised weight.
-const OFFSET_PRECISION: f64 = 30.0;
-const WEIGHT_PRECISION: f64 = 1.0;
 
 /// The evidence at one moment of a stream whose speaker the scorers were not trained on.
 pub struct Observation {
@@ -33,8 +29,6 @@ struct Problem<'a> {
     observations: &'a [Observation],
     /// The weight of one observation of each language; all of them together weigh `streams`.
     shares: Vec<f64>,
-    /// Platt's correction: a few streams that are all judged right do not prove certainty.
-    doubt: f64,
     /// By language and scorer: the score per second that any speech gets.
     baselines: DMatrix<f64>,
     /// For each observation, by language and scorer: its scores, less the baselines, standardised.
@@ -74,85 +68,21 @@ impl<'a> Problem<'a> {
         for scores in &mut scores {
             scores.column_iter_mut().zip(&spreads).for_each(|(mut column, &spread)| column /= spread);
         }
-        Self { observations, shares, doubt: 1.0 / (streams as f64 + 2.0), baselines, scores, spreads }
+        Self { observations, shares, baselines, scores, spreads }
     }
 
     /// The least loss at this saturation, and the calibration that reaches it.
     fn solve(&self, saturation_seconds: f64) -> (f64, Calibration) {
-        let (languages, scorers) = self.baselines.shape();
-        let mut precisions =
-            DVector::from_fn(
-                scorers + languages,
-                |at, _| if at < scorers { WEIGHT_PRECISION } else { OFFSET_PRECISION },
-            );
-        let (loss, parameters) = loop {
-            let (loss, parameters) = self.minimise(&precisions, saturation_seconds);
-            // A negative weight is noise in a small held-out set, so that scorer is pinned at zero.
-            match (0..scorers).find(|&scorer| parameters[scorer] < -1e-6) {
-                Some(scorer) => precisions[scorer] = 1e15,
-                None => break (loss, parameters),
-            }
+        let trial = |(Observation { language, evidence }, scores): (&Observation, &DMatrix<f64>)| {
+            let discount = discount(evidence.seconds(), saturation_seconds);
+            let exposure = evidence.seconds() * discount;
+            Trial { language: *language, share: self.shares[*language], scores: scores * discount, exposure }
         };
-        let weights = DVector::from_fn(scorers, |scorer, _| parameters[scorer].max(0.0) / self.spreads[scorer]);
-        let offsets = parameters.rows(scorers, languages) - &self.baselines * &weights;
-        let (weights, offsets_per_second) = (weights.data.into(), offsets.data.into());
-        (loss, Calibration { weights, offsets_per_second, saturation_seconds })
-    }
-
-    fn minimise(&self, precisions: &DVector<f64>, saturation_seconds: f64) -> (f64, DVector<f64>) {
-        let mut parameters = DVector::zeros(precisions.len());
-        let (mut loss, mut step) = self.loss_and_step(&parameters, precisions, saturation_seconds);
-        for _ in 0..MOST_ITERATIONS {
-            let tried = &parameters - &step;
-            let (tried_loss, next_step) = self.loss_and_step(&tried, precisions, saturation_seconds);
-            if (loss - tried_loss).abs() < 1e-6 * loss {
-                break;
-            } else if tried_loss < loss {
-                (parameters, loss, step) = (tried, tried_loss, next_step);
-            } else {
-                step /= 2.0;
-            }
-        }
-        (loss, parameters)
-    }
-
-    /// The parameters are the scorers' weights, then the languages' offsets.
-    fn loss_and_step(
-        &self,
-        parameters: &DVector<f64>,
-        precisions: &DVector<f64>,
-        saturation: f64,
-    ) -> (f64, DVector<f64>) {
-        let (languages, scorers) = self.baselines.shape();
-        let mut gradient = precisions.component_mul(parameters);
-        let mut loss = 0.5 * gradient.dot(parameters);
-        // Only the lower triangle is filled, which is all that Cholesky reads.
-        let mut hessian = DMatrix::from_diagonal(precisions);
-        for (Observation { language, evidence }, scores) in self.observations.iter().zip(&self.scores) {
-            let (share, discount) = (self.shares[*language], discount(evidence.seconds(), saturation));
-            let (scores, seconds) = (scores * discount, evidence.seconds() * discount);
-            let logits = &scores * parameters.rows(0, scorers) + parameters.rows(scorers, languages) * seconds;
-            let logs = logits.add_scalar(-log_sum_exp(logits.iter().copied()));
-            let chances = logs.map(f64::exp);
-            let mut targets = DVector::repeat(languages, self.doubt / (languages - 1) as f64);
-            targets[*language] = 1.0 - self.doubt;
-            loss -= share * targets.dot(&logs);
-
-            let slope_of = |weights: &DVector<f64>| {
-                let (by_scorer, by_language) = (scores.tr_mul(weights), weights * seconds);
-                DVector::from_iterator(scorers + languages, by_scorer.iter().chain(&by_language).copied())
-            };
-            gradient.axpy(share, &slope_of(&(&chances - &targets)), 1.0);
-            for scorer in 0..scorers {
-                hessian.column_mut(scorer).axpy(share, &slope_of(&chances.component_mul(&scores.column(scorer))), 1.0);
-            }
-            for (at, chance) in (scorers..).zip(&chances) {
-                hessian[(at, at)] += share * chance * seconds * seconds;
-            }
-            let expected = slope_of(&chances);
-            hessian.syger(-share, &expected, &expected, 1.0);
-        }
-        (loss, hessian.cholesky().expect("the priors keep it positive definite").solve(&gradient))
+        let trials: Vec<_> = self.observations.iter().zip(&self.scores).map(trial).collect();
+        let Fit { loss, mut weights, offsets } = regression::fit(&trials);
+        weights.iter_mut().zip(&self.spreads).for_each(|(weight, spread)| *weight /= spread);
+        let offsets_per_second = (offsets - &self.baselines * &weights).data.into();
+        (loss, Calibration { weights: weights.data.into(), offsets_per_second, saturation_seconds })
     }
 }
 

@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
 
 pub use self::fit::Observation;
 use super::Evidence;
-use crate::decide::log_sum_exp;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -35,7 +34,7 @@ impl Calibration {
             && self.saturation_seconds > 0.0
     }
 
-    /// One for each language, shifted so that their likelihoods sum to 1; `None` before any speech.
+    /// One for each language; `None` before any speech.
     pub fn log_likelihoods(&self, evidence: &Evidence) -> Option<Vec<f64>> {
         if evidence.frames == 0 {
             return None;
@@ -46,8 +45,6 @@ impl Calibration {
             values.iter_mut().zip(&sums.values).for_each(|(value, sum)| *value += weight * sum);
         }
         values.iter_mut().for_each(|value| *value *= discount(seconds, self.saturation_seconds));
-        let total = log_sum_exp(values.iter().copied());
-        values.iter_mut().for_each(|value| *value -= total);
         Some(values)
     }
 }

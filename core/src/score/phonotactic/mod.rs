@@ -16,7 +16,8 @@ pub use self::trigram::{History, Token, Trigram};
 use super::{Scorer, Sums, Tally, Window};
 use crate::Language;
 use crate::error::Result;
-use crate::model::{Files, Settings};
+use crate::mixtures::Settings;
+use crate::model::Files;
 
 pub struct Phonotactic {
     pub tokenizer: Arc<Tokenizer>,

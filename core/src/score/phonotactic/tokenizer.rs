@@ -13,7 +13,8 @@ use super::trigram::Token;
 use crate::error::{Result, fail};
 use crate::features::FrameShape;
 use crate::gmm::Gmm;
-use crate::model::{Files, Settings};
+use crate::mixtures::Settings;
+use crate::model::Files;
 use crate::score::Window;
 use crate::train::Groundwork;
 
@@ -39,7 +40,11 @@ impl Tokenizer {
         let segments = concatenate(Axis(0), &Vec::from_iter(parts.iter().map(|part| part.view()))).expect("one width");
         let size = options.tokenizer_size;
         if segments.nrows() < size {
-            fail!(Data, "the speech has {} segments, too few for {size} tokens; add more audio", segments.nrows());
+            fail!(
+                Data,
+                "the speech has {} segments, too few for {size} tokens; add audio, or lower the tokenizer size",
+                segments.nrows()
+            );
         }
         let gmm = Gmm::train(segments.view(), shape.sliced, size, &mut ChaCha8Rng::seed_from_u64(options.seed));
         Ok(Self { segmenter, shape, gmm })

@@ -1,0 +1,101 @@
+//! `dialtongue models`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Subcommand;
+use dialtongue_core::whisper::{Network, Whisper};
+use dialtongue_core::{BuiltIn, Model, cascade};
+use dialtongue_hub::Store;
+use indicatif::HumanBytes;
+
+use crate::terminal::{printable, with_progress};
+use crate::train::Data;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show the built-in models, and whether their weights are here
+    List,
+    /// Fetch a model's weights now, instead of on first use
+    Pull {
+        #[arg(default_value = Model::DEFAULT, value_parser = built_in)]
+        name: BuiltIn,
+        /// Also write a model folder that needs nothing else, for a machine with no network
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+        /// Read whisper-base/model.safetensors and whisper-small/model.safetensors from this folder
+        #[arg(long, value_name = "DIR")]
+        from: Option<PathBuf>,
+    },
+    /// Delete a model's weights. auto's include fast's
+    Remove {
+        #[arg(value_parser = built_in)]
+        name: BuiltIn,
+    },
+    /// Fit the heads and calibration of a model like auto, from labelled recordings
+    Fit {
+        /// The model folder to write
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        /// Where to keep the networks' outputs, so that a second run resumes
+        #[arg(long, value_name = "DIR")]
+        states: PathBuf,
+        #[command(flatten)]
+        data: Data,
+    },
+}
+
+fn built_in(name: &str) -> Result<BuiltIn, String> {
+    Model::built_in(name.as_ref())
+        .ok_or_else(|| format!("choose from {}", Model::BUILT_IN.map(|model| model.name).join(", ")))
+}
+
+pub fn run(command: Command) -> Result<ExitCode> {
+    let store = Store::locate()?;
+    match command {
+        Command::List => list(&store)?,
+        Command::Pull { name: BuiltIn { name, .. }, out, from } => {
+            out.as_deref().map(Model::check_destination).transpose()?;
+            let model = dialtongue_hub::load_from(name.as_ref(), from.as_deref())?;
+            writeln!(io::stdout(), "{name} is ready")?;
+            if let Some(out) = out {
+                model.save_with_networks(&out)?;
+                writeln!(io::stdout(), "Wrote {0}; use it with --model {0}", printable(out.display()))?;
+            }
+        }
+        Command::Remove { name } => {
+            name.networks.iter().try_for_each(|&network| store.remove(network))?;
+            list(&store)?;
+        }
+        Command::Fit { out, states, data } => return fit(&store, &out, &states, &data),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list(store: &Store) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    for BuiltIn { name, summary, networks, .. } in Model::BUILT_IN {
+        let size_here = |network: &Network| store.path(*network).metadata().map(|file| file.len()).ok();
+        let to_fetch = networks.iter().filter(|network| size_here(network).is_none());
+        let status = match to_fetch.map(|&network| Store::download_bytes(network)).sum() {
+            0 if networks.is_empty() => "ready".into(),
+            0 => format!("ready, {} on disk", HumanBytes(networks.iter().filter_map(size_here).sum())),
+            bytes => format!("{} to fetch", HumanBytes(bytes)),
+        };
+        writeln!(stdout, "{name:8} {status:26} {summary}")?;
+    }
+    writeln!(stdout, "Weights are kept in {}", printable(store.folder().display()))
+}
+
+fn fit(store: &Store, out: &Path, states: &Path, data: &Data) -> Result<ExitCode> {
+    let clips = data.load()?;
+    Model::check_destination(out)?;
+    let open = |network| Ok(Whisper::open(network, &store.pull(network, None)?)?);
+    let networks = Network::ALL.into_iter().map(open).collect::<Result<_>>()?;
+    let (model, status) = with_progress(|progress, skipped| cascade::fit(networks, &clips, states, progress, skipped));
+    model?.save(out)?;
+    writeln!(io::stdout(), "Wrote {}", printable(out.display()))?;
+    Ok(status)
+}

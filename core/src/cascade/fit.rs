@@ -1,0 +1,126 @@
+//! Fits a cascade's heads and fusion. Each example is scored by heads that never heard its speaker.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use ndarray::Array1;
+use rayon::prelude::*;
+
+use super::examples::{self, Example, FOLDS};
+use super::fusion::{self, Fusion, Opinion, TERMS_AMONG_ALL, TERMS_AMONG_TRAINED};
+use super::head::Head;
+use super::states::States;
+use super::{Cascade, STAND_INS, Settings, Stage, StageSettings, Token, logits_of};
+use crate::corpus::{Clip, Skipped};
+use crate::error::{Result, fail};
+use crate::regression::{self, Trial};
+use crate::whisper::{self, Whisper};
+use crate::{Language, Model, Progress};
+
+const SURE_FROM: f64 = 0.9;
+/// Whisper leans towards English, and that lean is left in: without it, English with an accent is
+/// taken for the speaker's first language.
+const UNCORRECTED: &str = "en";
+
+/// Fits on the clips whose language Whisper knows or has a stand-in for. `networks` go from smallest
+/// to largest, and their outputs are kept in `states_folder`.
+pub fn fit(
+    networks: Vec<Whisper>,
+    clips: &[Clip],
+    states_folder: &Path,
+    progress: &dyn Progress,
+    skipped: &mut Vec<Skipped>,
+) -> Result<Model> {
+    let extras =
+        crate::corpus::languages(clips).into_iter().filter(|own| STAND_INS.iter().any(|(tag, _)| *tag == own.as_str()));
+    let mut languages: Vec<Language> = whisper::languages().chain(extras).collect();
+    languages.sort();
+    let tokens: Vec<Token> = languages.iter().filter_map(Token::of).collect();
+    let open = |whisper| States::open(Arc::new(whisper), states_folder);
+    let networks: Vec<_> = networks.into_iter().map(open).collect::<Result<_>>()?;
+    let examples = examples::gather(clips, &languages, &networks, progress, skipped)?;
+    let census = Census::new(&examples, &languages, &tokens)?;
+
+    progress.begin("Fitting the heads", networks.len());
+    let mut settings = Settings { languages, sure_from: SURE_FROM, stages: Vec::new() };
+    let mut opinions: Vec<Vec<Opinion>> = examples.iter().map(|_| Vec::new()).collect();
+    let mut stages = Vec::new();
+    for (index, States { whisper, .. }) in networks.into_iter().enumerate() {
+        let fit_without = |fold| {
+            let kept = examples.iter().filter(|example| example.fold != fold);
+            Head::fit(
+                &Vec::from_iter(kept.map(|example| (example.language, example.states[index].view()))),
+                tokens.len(),
+            )
+        };
+        // There is no fold with the last number, so that head is fitted on everything.
+        let mut heads: Vec<_> = (0..=FOLDS).into_par_iter().map(fit_without).collect::<Result<_>>()?;
+        let logits: Vec<_> =
+            examples.iter().map(|example| logits_of(&whisper, &tokens, example.states[index].view())).collect();
+        let mut corrections = census.corrections(&examples, &logits);
+        for ((example, logits), opinions) in examples.iter().zip(logits).zip(&mut opinions) {
+            let head_scores = heads[example.fold].scores(example.states[index].view());
+            opinions.push(Opinion { logits, corrections: corrections.clone(), head_scores });
+        }
+        let fusion = Fusion {
+            weights_among_all: census.weights(&examples, &opinions, TERMS_AMONG_ALL),
+            weights_among_trained: census.weights(&examples, &opinions, TERMS_AMONG_TRAINED),
+        };
+        for (correction, _) in
+            corrections.iter_mut().zip(&settings.languages).filter(|(_, own)| own.as_str() == UNCORRECTED)
+        {
+            *correction = 0.0;
+        }
+        settings.stages.push(StageSettings { network: whisper.network(), fusion });
+        stages.push(Stage { whisper, head: heads.swap_remove(FOLDS), corrections });
+        progress.step();
+    }
+    Ok(Model::new(Cascade { settings, tokens, stages }))
+}
+
+/// Which languages have examples, and what weighs them alike.
+struct Census {
+    trained: Vec<usize>,
+    /// For each language: the weight of one of its examples.
+    shares: Vec<f64>,
+}
+
+impl Census {
+    fn new(examples: &[Example], languages: &[Language], tokens: &[Token]) -> Result<Self> {
+        let mut folds = vec![Vec::new(); languages.len()];
+        examples.iter().for_each(|example| folds[example.language].push(example.fold));
+        let trained: Vec<usize> = (0..folds.len()).filter(|&at| !folds[at].is_empty() || !tokens[at].is_own).collect();
+        if let Some(&lone) = trained.iter().find(|&&at| folds[at].iter().all(|fold| *fold == folds[at][0])) {
+            fail!(Data, "{} needs more speakers, so that some can be held out", languages[lone]);
+        }
+        if trained.len() < 2 {
+            fail!(Data, "a head needs recordings in two or more of Whisper's languages");
+        }
+        let shares =
+            folds.iter().map(|own| examples.len() as f64 / (trained.len() * own.len().max(1)) as f64).collect();
+        Ok(Self { trained, shares })
+    }
+
+    /// This needs no speech in a language to correct it, so it treats trained and untrained alike.
+    fn corrections(&self, examples: &[Example], logits: &[Array1<f32>]) -> Array1<f32> {
+        let (mut sums, mut totals) = (Array1::zeros(self.shares.len()), Array1::zeros(self.shares.len()));
+        for (example, logits) in examples.iter().zip(logits) {
+            let mut shares = Array1::from_elem(logits.len(), self.shares[example.language] as f32);
+            shares[example.language] = 0.0;
+            sums += &(&shares * (logits - logits.sum() / logits.len() as f32));
+            totals += &shares;
+        }
+        -sums / totals
+    }
+
+    /// Only the trained languages compete. The others never occur, so a fit would learn to bury them.
+    fn weights(&self, examples: &[Example], opinions: &[Vec<Opinion>], terms: usize) -> Vec<f64> {
+        let trial = |(example, opinions): (&Example, &Vec<Opinion>)| Trial {
+            language: self.trained.partition_point(|&language| language < example.language),
+            share: self.shares[example.language],
+            scores: fusion::terms(opinions, terms).select_rows(&self.trained),
+            exposure: 0.0,
+        };
+        regression::fit(&Vec::from_iter(examples.iter().zip(opinions).map(trial))).weights.data.into()
+    }
+}

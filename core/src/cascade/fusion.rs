@@ -1,0 +1,88 @@
+//! Fuses networks and heads in two steps, so that a head cannot crowd out the languages that it
+//! has never heard.
+//!
+//! Whisper's logits alone give each untrained language its probability, and the trained ones their
+//! total. The heads only help to share out that total.
+
+use nalgebra::{DMatrix, DVector};
+use ndarray::Array1;
+use serde::{Deserialize, Serialize};
+
+use crate::decide::log_sum_exp;
+
+/// What one network makes of a window. Each array has a value for every language.
+pub struct Opinion {
+    pub logits: Array1<f32>,
+    pub corrections: Array1<f32>,
+    pub head_scores: Array1<f32>,
+}
+
+/// How many of an opinion's arrays each step weighs.
+pub const TERMS_AMONG_ALL: usize = 2;
+pub const TERMS_AMONG_TRAINED: usize = 3;
+
+/// Each step's weights, network by network.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Fusion {
+    pub weights_among_all: Vec<f64>,
+    pub weights_among_trained: Vec<f64>,
+}
+
+/// A row for each language, and `count` columns for each opinion.
+pub fn terms(opinions: &[Opinion], count: usize) -> DMatrix<f64> {
+    DMatrix::from_fn(opinions[0].logits.len(), opinions.len() * count, |language, column| {
+        let Opinion { logits, corrections, head_scores } = &opinions[column / count];
+        [logits, corrections, head_scores][column % count][language].into()
+    })
+}
+
+impl Fusion {
+    pub fn suits(&self, networks: usize) -> bool {
+        [(&self.weights_among_all, TERMS_AMONG_ALL), (&self.weights_among_trained, TERMS_AMONG_TRAINED)].iter().all(
+            |(weights, count)| weights.len() == networks * count && weights.iter().all(|weight| weight.abs() < 1e6),
+        )
+    }
+
+    /// A log-probability for each language. One with no token of its own has its stand-in's logit,
+    /// which must not be counted twice.
+    pub fn apply(
+        &self,
+        opinions: &[Opinion],
+        is_trained: impl Fn(usize) -> bool,
+        has_token: impl Fn(usize) -> bool,
+    ) -> Vec<f64> {
+        let among_all = terms(opinions, TERMS_AMONG_ALL) * DVector::from_column_slice(&self.weights_among_all);
+        let among_trained =
+            terms(opinions, TERMS_AMONG_TRAINED) * DVector::from_column_slice(&self.weights_among_trained);
+        let total = |values: &DVector<f64>, counts: &dyn Fn(usize) -> bool| {
+            log_sum_exp((0..values.len()).filter(|&language| counts(language)).map(|language| values[language]))
+        };
+        let whole = total(&among_all, &has_token);
+        let shift = total(&among_all, &|language| is_trained(language) && has_token(language))
+            - total(&among_trained, &is_trained);
+        let fused = |language| if is_trained(language) { among_trained[language] + shift } else { among_all[language] };
+        (0..among_all.len()).map(|language| fused(language) - whole).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::*;
+
+    #[test]
+    fn a_head_shares_out_its_own_languages_and_leaves_the_others_alone() {
+        let fusion = Fusion { weights_among_all: vec![1.0, 1.0], weights_among_trained: vec![0.0, 0.0, 1.0] };
+        // Two trained languages, an untrained one, and a trained one that borrows the first's token.
+        let opinion = Opinion {
+            logits: array![0.3f32, 0.1, 0.6, 0.3].ln(),
+            corrections: Array1::zeros(4),
+            head_scores: array![1.0f32, 1.0, 1.0, 2.0].ln() + 50.0,
+        };
+        let fused = fusion.apply(&[opinion], |language| language != 2, |language| language != 3);
+        for (fused, expected) in fused.iter().zip([0.1, 0.1, 0.6, 0.2]) {
+            assert!((fused.exp() - expected).abs() < 1e-5, "{} is not {expected}", fused.exp());
+        }
+    }
+}

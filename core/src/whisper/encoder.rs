@@ -1,0 +1,72 @@
+//! The encoder, on the speech and a little silence where Whisper was trained on 30 s.
+
+use ndarray::{Array2, ArrayView2, s};
+
+use super::layout::{HEAD_WIDTH, Weights};
+use crate::HOP_SAMPLES;
+use crate::features::log_mel;
+use crate::kernel::int8::INPUT_BLOCK;
+use crate::kernel::{Dense, gelu, softmax};
+
+/// With no silence after the speech, accuracy falls by several points.
+const SILENT_POSITIONS: usize = 50;
+const FRAMES_PER_POSITION: usize = 2;
+
+pub const fn positions_for(samples: usize) -> usize {
+    samples.div_ceil(FRAMES_PER_POSITION * HOP_SAMPLES) + SILENT_POSITIONS
+}
+
+/// A row for every 20 ms.
+pub fn encode(weights: &Weights, speech: &[f32]) -> Array2<f32> {
+    let positions = positions_for(speech.len());
+    let mut rows = log_mel(speech, positions * FRAMES_PER_POSITION);
+    for (convolution, stride) in weights.convolutions.iter().zip([1, FRAMES_PER_POSITION]) {
+        rows = gelu(convolution.apply(with_neighbours(rows.view(), stride).view()));
+    }
+    rows += &weights.positions.slice(s![..positions, ..]);
+
+    for layer in &weights.encoder {
+        let projected = layer.queries_keys_values.apply(layer.norm.apply(&rows).view());
+        let mut attended = Array2::zeros(rows.dim());
+        for first in (0..rows.ncols()).step_by(HEAD_WIDTH) {
+            let part =
+                |which: usize| projected.slice(s![.., which * rows.ncols() + first..]).slice_move(s![.., ..HEAD_WIDTH]);
+            attended
+                .slice_mut(s![.., first..first + HEAD_WIDTH])
+                .assign(&Memory::new(part(1), part(2)).attend(part(0)));
+        }
+        rows += &layer.output.apply(attended.view());
+        layer.feed_forward.add_to(&mut rows);
+    }
+    weights.encoder_norm.apply(&rows)
+}
+
+/// Each `stride`th row between its two neighbours, so that a convolution is a linear layer.
+fn with_neighbours(rows: ArrayView2<f32>, stride: usize) -> Array2<f32> {
+    let (count, width) = rows.dim();
+    let values = rows.to_slice().expect("rows are contiguous");
+    let mut patches = Array2::zeros((count / stride, (3 * width).next_multiple_of(INPUT_BLOCK)));
+    for (centre, patch) in (0..count).step_by(stride).zip(patches.rows_mut()) {
+        let source = &values[centre.saturating_sub(1) * width..count.min(centre + 2) * width];
+        let patch = patch.into_slice().expect("rows are contiguous");
+        patch[if centre == 0 { width } else { 0 }..][..source.len()].copy_from_slice(source);
+    }
+    patches
+}
+
+/// Keys and values, packed to be attended to.
+pub struct Memory {
+    keys: Dense,
+    values: Dense,
+}
+
+impl Memory {
+    pub fn new(keys: ArrayView2<f32>, values: ArrayView2<f32>) -> Self {
+        let hide_padding = |position| if position < keys.nrows() { 0.0 } else { -1e30 };
+        Self { keys: Dense::new(keys.t(), hide_padding), values: Dense::new(values, |_| 0.0) }
+    }
+
+    pub fn attend(&self, queries: ArrayView2<f32>) -> Array2<f32> {
+        self.values.apply(softmax(self.keys.apply(queries)).view())
+    }
+}
