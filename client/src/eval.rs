@@ -85,7 +85,8 @@ fn print(evaluation: &Evaluation, json: bool) -> io::Result<()> {
 
 fn print_summary(out: &mut impl Write, results: &[Metrics]) -> io::Result<()> {
     let interval = |[low, high]: [f64; 2]| format!("{:.1}-{:.1}%", 100.0 * low, 100.0 * high);
-    let rows: [(&str, &dyn Fn(&Metrics) -> String); 11] = [
+    type Cell<'a> = &'a dyn Fn(&Metrics) -> String;
+    let rows: [(&str, Cell); 11] = [
         ("", &|metrics| format!("{} s", metrics.seconds)),
         ("trials", &|metrics| metrics.trials.to_string()),
         ("accuracy", &|metrics| percent(metrics.accuracy)),

@@ -13,6 +13,11 @@ use std::process::ExitCode;
 use clap::Parser;
 use dialtongue_core::Error;
 
+/// glibc's allocator hands a network's buffers back after every layer, and faulting them in again
+/// costs a seventh of the time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Tells which language is spoken in telephone audio.
 #[derive(Parser)]
 #[command(version, max_term_width = 100)]

@@ -19,6 +19,11 @@ use self::models::Models;
 use self::pipeline::Pipeline;
 use self::settings::Settings;
 
+/// glibc's allocator hands a network's buffers back after every layer, and faulting them in again
+/// costs a seventh of the time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// How long calls that were cut off get to receive their status.
 const LAST_WORDS: Duration = Duration::from_millis(500);
 

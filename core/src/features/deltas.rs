@@ -47,8 +47,8 @@ impl Deltas {
 #[simd]
 fn assemble<S: Simd>(simd: S, rows: &[Row], frames: &mut [[f32; WIDTH]]) {
     let mut deltas = vec![[0.0; LANES]; rows.len()];
-    for at in REACH..rows.len().saturating_sub(REACH) {
-        deltas[at] = slope(simd, rows, at);
+    for (at, delta) in deltas.iter_mut().enumerate().take(rows.len().saturating_sub(REACH)).skip(REACH) {
+        *delta = slope(simd, rows, at);
     }
     for (index, frame) in frames.iter_mut().enumerate() {
         let at = index + CONTEXT;

@@ -12,7 +12,7 @@ fn windows_by_network(result: &Value) -> Vec<u64> {
 fn the_default_model_tells_the_samples_apart_among_100_languages() {
     let mut identify = command(&["identify", "--json", &format!("{}/samples", repository().display())]);
     let lines = run(identify.env_remove("DIALTONGUE_MODEL"), &[]).succeeds().json_lines();
-    assert_eq!(Vec::from_iter(lines.iter().map(|line| &line["language"])), ["en", "en", "es", "es"]);
+    assert_eq!(Vec::from_iter(lines.iter().map(|line| &line["scores"][0]["language"])), ["en", "en", "es", "es"]);
     assert_eq!(lines[0]["scores"].as_array().unwrap().len(), 100);
 }
 

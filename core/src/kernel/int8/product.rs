@@ -77,7 +77,6 @@ unsafe fn multiply<L: Lanes, const ROWS: usize, const VECTORS: usize>(operands: 
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
 unsafe fn multiply_in_tiles<L: Lanes, const ROWS: usize, const VECTORS: usize>(
     operands: &Operands,
     output: &mut [f32],
@@ -174,7 +173,7 @@ mod x86 {
     #[target_feature(enable = "avx512f,avx512vnni")]
     pub fn with_vnni(operands: &Operands, output: &mut [f32]) {
         // SAFETY: this function has the features.
-        unsafe { multiply::<__m512i, 6, 4>(operands, output) }
+        unsafe { multiply::<__m512i, 8, 2>(operands, output) }
     }
 
     #[target_feature(enable = "avx2")]
