@@ -67,7 +67,7 @@ def accuracy(system: str | Peer, clips: list[Clip], seconds: float, candidates: 
     return statistics.mean(top == clip.language for top, clip in zip(tops, clips, strict=True))
 
 
-def cpu_ms(system: str | Peer, clips: list[Clip]) -> float:
+def cpu_ms(system: str | Peer, clips: list[Clip], candidates: Sequence[str] = CANDIDATES) -> float:
     """For each 3 s clip. Dialtongue's includes starting the process; the peer's model is already warm."""
     if isinstance(system, Peer):
         system.detect(clips[0].path, 3)
@@ -77,7 +77,7 @@ def cpu_ms(system: str | Peer, clips: list[Clip]) -> float:
         for clip in clips:
             system.detect(clip.path, 3)
     else:
-        run("env", "RAYON_NUM_THREADS=1", *identify(system, clips, 3, CANDIDATES))
+        run("env", "RAYON_NUM_THREADS=1", *identify(system, clips, 3, candidates))
     return 1000 * (sum(resource.getrusage(who)[:2]) - before) / len(clips)
 
 
@@ -122,6 +122,7 @@ def compare_cost(yardstick: list[Clip], peers: list[Peer]) -> None:
     draw(points, MODELS, ROOT / "docs" / "comparison.svg")
 
     for model in MODELS:
+        print(f"{model} with no candidates: {cpu_ms(model, timed, []):.0f} ms")
         starts = [wall_seconds(identify(model, [clip], 3, [])) for clip in timed[:15]]
         memory = peak_mb(identify(model, timed[:8], 60, []))
         print(

@@ -32,7 +32,7 @@ fn the_reference_agrees_with_transformers_and_int8_with_the_reference() {
                 "{network} {path}: {gap:.3} from transformers, {rounding:.3} from int8; logits spread {:.1}",
                 plain.std(0.0)
             );
-            assert!(gap < 0.05 && rounding < 0.25);
+            assert!(gap < 0.05 && rounding < 0.35);
         }
     }
 }

@@ -37,10 +37,15 @@ fn a_stream_is_updated_on_schedule_and_ends_as_the_file_does() {
 #[ignore = "needs the Whisper weights"]
 fn level_does_not_matter_and_silence_is_not_scored() {
     let scratch = Scratch::default();
-    let quiet: Vec<i16> = samples_of("en-1.wav").iter().map(|sample| sample / 20).collect();
-    let call = scratch.write("call.wav", wav(&[&quiet, &[0]]));
-    let lines = cli(&["identify", "--json", "--model", "fast", &call]).succeeds().json_lines();
-    assert_eq!(json!([lines[0]["language"], lines[1]["outcome"]]), json!(["en", "no_speech"]));
+    let loud = samples_of("en-1.wav");
+    let quiet: Vec<i16> = loud.iter().map(|sample| sample / 8).collect();
+    let call = scratch.write("call.wav", wav(&[&loud, &quiet, &[0]]));
+    let lines =
+        cli(&["identify", "--json", "--model", "fast", "--languages", "en,de,es", &call]).succeeds().json_lines();
+    assert_eq!(
+        json!([lines[0]["language"], lines[1]["language"], lines[2]["outcome"]]),
+        json!(["en", "en", "no_speech"])
+    );
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn a_cut_download_resumes_and_two_processes_fetch_once() {
     hub.allow(usize::MAX);
     std::thread::scope(|scope| {
         for process in [(); 2].map(|()| scope.spawn(identify)) {
-            assert_eq!(process.join().unwrap().json()["language"], "en");
+            assert_eq!(process.join().unwrap().json()["scores"][0]["language"], "en");
         }
     });
     let sent = hub.bytes_sent();
