@@ -24,7 +24,7 @@ def report(name: str, *arguments: str | Path) -> None:
     command: list[str | Path] = ["/usr/bin/time", "-f", "%M", CLI, *arguments]
     started = time.perf_counter()
     peak_kib = subprocess.run(command, check=True, capture_output=True, text=True).stderr.split()[-1]
-    print(f"| {name} | {time.perf_counter() - started:.3f} s | {int(peak_kib) / 1024:.0f} MB |", flush=True)
+    print(f"| {name} | {time.perf_counter() - started:.3f} s | {int(peak_kib) * 1024 / 1e6:.0f} MB |", flush=True)
 
 
 def measure_training(speech: Path, scratch: Path) -> None:
@@ -49,6 +49,8 @@ def measure_files(speech: Path, scratch: Path, address: str) -> None:
     for name, path in inputs.items():
         report(f"`identify`, {name}", "identify", "--model", "classic", path)
         report("the same with `--server`", "identify", "--server", address, path)
+    for seconds in ("360", "3600"):
+        report(f"`auto`, {seconds} s", "identify", "--max-seconds", seconds, inputs["a 1-hour WAV"])
 
 
 def measure_streams(speech: Path, address: str, server: int) -> None:

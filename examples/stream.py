@@ -29,7 +29,7 @@ def main() -> None:
         for response in services.LanguageIdServiceStub(channel).StreamIdentify(requests(arguments.file)):
             result = response.result
             scores = "  ".join(f"{score.language} {score.log_likelihood:6.2f}" for score in result.scores[:3])
-            print(f"{result.speech_seconds:5.1f} s  {scores}")
+            print(f"channel {result.channel}, {result.speech_seconds:5.1f} s:  {scores}")
             if response.is_final:
                 print(f"channel {result.channel}: {result.language or messages.Outcome.Name(result.outcome)}")
 

@@ -56,12 +56,16 @@ pub fn run(command: Command) -> Result<ExitCode> {
     let store = Store::locate()?;
     match command {
         Command::List => list(&store)?,
-        Command::Pull { name: BuiltIn { name, .. }, out, from } => {
+        Command::Pull { name: BuiltIn { name, networks, .. }, out, from } => {
             out.as_deref().map(Model::check_destination).transpose()?;
+            for &network in networks.iter().filter(|&&network| store.path(network).exists() && !store.holds(network)) {
+                store.remove(network)?;
+            }
             let model = dialtongue_hub::load_from(name.as_ref(), from.as_deref())?;
             writeln!(io::stdout(), "{name} is ready")?;
             if let Some(out) = out {
                 model.save_with_networks(&out)?;
+                let out = if Model::built_in(&out).is_some() { Path::new(".").join(out) } else { out };
                 writeln!(io::stdout(), "Wrote {0}; use it with --model {0}", printable(out.display()))?;
             }
         }
@@ -77,12 +81,14 @@ pub fn run(command: Command) -> Result<ExitCode> {
 fn list(store: &Store) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     for BuiltIn { name, summary, networks, .. } in Model::BUILT_IN {
-        let size_here = |network: &Network| store.path(*network).metadata().map(|file| file.len()).ok();
-        let to_fetch = networks.iter().filter(|network| size_here(network).is_none());
-        let status = match to_fetch.map(|&network| Store::download_bytes(network)).sum() {
-            0 if networks.is_empty() => "ready".into(),
-            0 => format!("ready, {} on disk", HumanBytes(networks.iter().filter_map(size_here).sum())),
-            bytes => format!("{} to fetch", HumanBytes(bytes)),
+        let (here, missing): (Vec<Network>, Vec<Network>) = networks.iter().partition(|&&network| store.holds(network));
+        let size = |network| store.path(network).metadata().map_or(0, |file| file.len());
+        let status = if !missing.is_empty() {
+            format!("{} to fetch", HumanBytes(missing.into_iter().map(|network| store.bytes_to_fetch(network)).sum()))
+        } else if here.is_empty() {
+            "ready".into()
+        } else {
+            format!("ready, {} on disk", HumanBytes(here.into_iter().map(size).sum()))
         };
         writeln!(stdout, "{name:8} {status:26} {summary}")?;
     }

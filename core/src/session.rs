@@ -22,7 +22,11 @@ impl SessionOptions {
     pub(crate) fn candidates(&self, known: &[Language]) -> Result<Vec<usize>> {
         let candidates = Language::select(&self.languages, known, "the model")?;
         if let [only] = candidates[..] {
-            fail!(Options, "{} is the only candidate, so it would win whatever is said; name two or more", known[only]);
+            fail!(
+                Options,
+                "{} is the only candidate, so it would win whatever is said; name two or more, as in en,es",
+                known[only]
+            );
         }
         Ok(candidates)
     }

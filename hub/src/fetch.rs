@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use backon::{BlockingRetryable, ExponentialBuilder};
 use dialtongue_core::whisper::{Excerpt, Network};
-use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
+use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use ring::digest::{Context, SHA256};
 
 use crate::source::{Source, pin};
@@ -16,6 +16,7 @@ const BUFFER_BYTES: usize = 1 << 20;
 
 /// The caller holds the network's lock. `prepared` appears whole or not at all.
 pub fn install(network: Network, source: &Source, partial: &Path, prepared: &Path) -> Result<()> {
+    writeln!(io::stderr(), "Fetching {network} from {source} ({}, once)", HumanBytes(pin(network).excerpt_bytes))?;
     let read_all = |range: std::ops::Range<u64>| {
         let mut bytes = Vec::new();
         source.read(range)?.read_to_end(&mut bytes).map(|_| bytes)
@@ -25,15 +26,10 @@ pub fn install(network: Network, source: &Source, partial: &Path, prepared: &Pat
 
     let mut file = File::options().read(true).append(true).create(true).open(partial)?;
     let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes} {eta}")?;
-    let message = format!("Fetching {network} from {source}");
-    let bar = ProgressBar::new(excerpt.bytes()).with_style(style).with_message(message.clone());
-    if bar.is_hidden() {
-        writeln!(io::stderr(), "{message} ({}, once)", HumanBytes(excerpt.bytes()))?;
-    }
-    let fetched = with_retries(|| fetch_the_rest(&excerpt, source, &file, &bar));
-    bar.finish_and_clear();
-    fetched?;
+    let bar = ProgressBar::new(excerpt.bytes()).with_style(style).with_finish(ProgressFinish::AndClear);
+    with_retries(|| fetch_the_rest(&excerpt, source, &file, &bar))?;
 
+    bar.set_message("Verifying and converting");
     if sha256(&mut file)? != pin(network).sha256 {
         fs::remove_file(partial)?;
         bail!("its bytes are not those of the pinned {network} checkpoint, and were thrown away");
@@ -54,6 +50,7 @@ fn with_retries<T>(attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
 fn fetch_the_rest(excerpt: &Excerpt, source: &Source, mut file: &File, bar: &ProgressBar) -> io::Result<()> {
     let mut held = file.metadata()?.len();
     bar.set_position(held);
+    bar.reset_eta();
     for range in excerpt.ranges() {
         let start = range.end.min(range.start + held);
         held -= start - range.start;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use dialtongue_core::whisper::Network;
+use dialtongue_core::whisper::{Network, Whisper};
 use dialtongue_core::{Error, Model};
 
 use self::source::Source;
@@ -47,9 +47,15 @@ impl Store {
         self.folder.join(network.file_name())
     }
 
-    /// What pulling the network fetches.
-    pub fn download_bytes(network: Network) -> u64 {
-        source::pin(network).excerpt_bytes
+    /// What pulling the network would still have to fetch.
+    pub fn bytes_to_fetch(&self, network: Network) -> u64 {
+        let held = self.path(network).with_extension("partial").metadata().map_or(0, |file| file.len());
+        source::pin(network).excerpt_bytes.saturating_sub(held)
+    }
+
+    /// Whether the network is here and whole.
+    pub fn holds(&self, network: Network) -> bool {
+        Whisper::open(network, &self.path(network)).is_ok()
     }
 
     /// Makes sure that the network is here, reading it from a folder of checkpoints if one is given.
@@ -61,15 +67,9 @@ impl Store {
         }
         let _lock = self.lock(network)?;
         if !path.exists() {
-            let source =
-                checkpoints.map_or_else(|| Ok(Source::hub(network)), |folder| Source::folder(network, folder))?;
-            fetch::install(network, &source, &path.with_extension("partial"), &path).map_err(|error| {
-                anyhow!(
-                    "cannot get {network} from {source}: {error:#}. Try again, which resumes; or set HF_ENDPOINT or HTTPS_PROXY; \
-                     or run `dialtongue models pull --out DIR` where there is a network, and use --model DIR here; \
-                     or use --model classic, which needs no download and knows only English and Spanish"
-                )
-            })?;
+            let source = checkpoints.map_or_else(|| Source::hub(network), |folder| Source::folder(network, folder))?;
+            fetch::install(network, &source, &path.with_extension("partial"), &path)
+                .map_err(|error| anyhow!("cannot get {network} from {source}: {error:#}. {}", source.way_out()))?;
         }
         Ok(path)
     }
@@ -99,7 +99,7 @@ impl Store {
         };
         lock().with_context(|| {
             format!(
-                "cannot store weights in {}; set DIALTONGUE_CACHE to a folder that can be written",
+                "cannot change the weights in {}; set DIALTONGUE_CACHE to a folder that can be written",
                 self.folder.display()
             )
         })

@@ -8,15 +8,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use dialtongue_core::whisper::Network;
-use ureq::Agent;
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, Proxy};
 
 const FILE: &str = "model.safetensors";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// A mirror may have to fetch the file itself before it answers.
-const SILENCE_TIMEOUT: Duration = Duration::from_secs(120);
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// What pins a network's weights.
 pub struct Pin {
@@ -48,9 +48,16 @@ pub enum Source {
 
 impl Source {
     /// Honours `HF_ENDPOINT`, the proxy variables and the system's certificates.
-    pub fn hub(network: Network) -> Self {
+    pub fn hub(network: Network) -> Result<Self> {
         let endpoint = std::env::var("HF_ENDPOINT").ok().filter(|endpoint| !endpoint.is_empty());
         let endpoint = endpoint.as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/');
+        ensure!(endpoint.contains("://"), "HF_ENDPOINT must start with https:// or http://");
+        // The client would pass over a proxy that it cannot read, and connect without it.
+        for name in ["ALL_PROXY", "all_proxy", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"] {
+            if std::env::var(name).is_ok_and(|address| !address.is_empty() && Proxy::new(&address).is_err()) {
+                bail!("{name} is not a proxy address like http://proxy:3128");
+            }
+        }
         #[allow(deprecated, reason = "the other provider is a long C build, and the weights are public and pinned")]
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
@@ -61,7 +68,7 @@ impl Source {
             .timeout_connect(Some(CONNECT_TIMEOUT))
             .timeout_per_read(Some(SILENCE_TIMEOUT));
         let url = format!("{endpoint}/openai/{network}/resolve/{}/{FILE}", pin(network).revision);
-        Self::Hub { agent: config.build().into(), url }
+        Ok(Self::Hub { agent: config.build().into(), url })
     }
 
     /// `folder` holds the checkpoint, or a folder named after the network that does.
@@ -69,6 +76,18 @@ impl Source {
         let places = [folder.join(network.to_string()).join(FILE), folder.join(FILE)];
         let found = places.iter().find(|path| path.is_file());
         found.cloned().map(Self::File).with_context(|| format!("there is no {}", places[0].display()))
+    }
+
+    /// What to do when it fails.
+    pub fn way_out(&self) -> &'static str {
+        match self {
+            Self::File(_) => "Give the unchanged checkpoint that OpenAI publishes",
+            Self::Hub { .. } => {
+                "Try again, which resumes; or set HF_ENDPOINT or HTTPS_PROXY; or run `dialtongue models pull --out DIR` \
+                 where there is a network, and use --model DIR here; or use --model classic, which needs no download \
+                 and knows only English and Spanish"
+            }
+        }
     }
 
     /// May give fewer bytes than the range holds, but never others.
@@ -98,9 +117,11 @@ impl fmt::Display for Source {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             // Only the host, since a mirror's address may hold a password.
-            Self::Hub { url, .. } => {
+            Self::Hub { agent, url } => {
                 let uri = url.parse::<ureq::http::Uri>().unwrap_or_default();
-                formatter.write_str(uri.host().unwrap_or("HF_ENDPOINT"))
+                let proxy = agent.config().proxy().filter(|proxy| !proxy.is_no_proxy(&uri));
+                let through = proxy.map(|proxy| format!(" through the proxy {}", proxy.host())).unwrap_or_default();
+                write!(formatter, "{}{through}", uri.host().unwrap_or("HF_ENDPOINT"))
             }
             Self::File(path) => path.display().fmt(formatter),
         }

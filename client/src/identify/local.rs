@@ -16,9 +16,8 @@ pub struct Local {
 
 impl Local {
     pub fn load(model: &Path, options: CallOptions) -> Result<Self> {
-        let model = dialtongue_hub::load(model)?;
-        options.check(model.languages())?;
-        Ok(Self { model, options })
+        options.check(&Model::languages_of(model)?)?;
+        Ok(Self { model: dialtongue_hub::load(model)?, options })
     }
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result, fail};
 use crate::score::Calibration;
 use crate::whisper::Network;
-use crate::{cascade, mixtures};
+use crate::{Language, cascade, mixtures};
 
 pub const FILE: &str = "model.toml";
 
@@ -26,6 +26,15 @@ pub enum Description {
         calibration: Calibration,
     },
     Cascade(cascade::Settings),
+}
+
+impl Description {
+    pub fn languages(&self) -> &[Language] {
+        match self {
+            Self::Mixtures { settings, .. } => &settings.languages,
+            Self::Cascade(settings) => &settings.languages,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -68,8 +77,7 @@ impl Manifest {
             ),
         }
         let manifest: Self = from_toml(bytes)?;
-        let (Description::Mixtures { settings: mixtures::Settings { languages, .. }, .. }
-        | Description::Cascade(cascade::Settings { languages, .. })) = &manifest.description;
+        let languages = manifest.description.languages();
         if languages.len() < 2 || BTreeSet::from_iter(languages).len() < languages.len() {
             fail!(Model, "{FILE} is damaged: it must list two or more distinct languages");
         }

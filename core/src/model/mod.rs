@@ -74,40 +74,27 @@ impl Model {
     /// Loads a built-in model or a folder. `locate` is asked for each prepared network that the
     /// model needs and does not hold.
     pub fn load_with(name_or_folder: &Path, locate: &dyn Fn(Network) -> Result<PathBuf>) -> Result<Arc<Self>> {
-        let shown = name_or_folder.display();
-        let model = if let Some(BuiltIn { folder, networks, .. }) = Self::built_in(name_or_folder) {
-            let read = |name: &str| EMBEDDED.get_file(format!("{folder}/{name}")).map(|file| file.contents().into());
-            Self::read(&|name| read(name).ok_or(ErrorKind::NotFound.into()), networks.len(), locate)
-        } else if name_or_folder.is_dir() {
-            let locate = |network: Network| match name_or_folder.join(network.file_name()) {
-                own if own.exists() => Ok(own),
-                _ => locate(network),
-            };
-            Self::read(&|name| fs::read(name_or_folder.join(name)).map(Cow::from), usize::MAX, &locate)
-        } else {
-            let names = Self::BUILT_IN.map(|model| model.name).join(", ");
-            fail!(Options, "no model {shown}: it is neither a folder nor one of {names}")
+        let built_in = Self::built_in(name_or_folder);
+        let open = |network: Network| match name_or_folder.join(network.file_name()) {
+            own if built_in.is_none() && own.exists() => Whisper::open(network, &own),
+            _ => Whisper::open(network, &locate(network)?),
         };
-        model.map(Arc::new).map_err(|error| Error::Model(format!("cannot load the model {shown}: {error}")))
+        read(name_or_folder, |description, files| {
+            Ok(Arc::new(match description {
+                Description::Mixtures { settings, calibration } => {
+                    Self::new(Mixtures::load(settings, calibration, files)?)
+                }
+                Description::Cascade(mut settings) => {
+                    settings.stages.truncate(built_in.map_or(usize::MAX, |model| model.networks.len()));
+                    Self::new(Cascade::load(settings, files, open)?)
+                }
+            }))
+        })
     }
 
-    fn read(
-        read_file: &dyn Fn(&str) -> std::io::Result<Cow<'static, [u8]>>,
-        most_stages: usize,
-        locate: &dyn Fn(Network) -> Result<PathBuf>,
-    ) -> Result<Self> {
-        let read = |name: &str| read_file(name).map_err(Error::at(name.as_ref()));
-        let Manifest { description, checksums, .. } = Manifest::parse(&read(manifest::FILE)?)?;
-        let files = Files::verified(&checksums, read)?;
-        Ok(match description {
-            Description::Mixtures { settings, calibration } => {
-                Self::new(Mixtures::load(settings, calibration, &files)?)
-            }
-            Description::Cascade(mut settings) => {
-                settings.stages.truncate(most_stages);
-                Self::new(Cascade::load(settings, &files, |network| Whisper::open(network, &locate(network)?))?)
-            }
-        })
+    /// A model's languages, without its networks, so that a request can be checked before a download.
+    pub fn languages_of(name_or_folder: &Path) -> Result<Vec<Language>> {
+        read(name_or_folder, |description, _| Ok(description.languages().to_vec()))
     }
 
     /// Fails if [`save`](Self::save) would, so that this is known before a long training run.
@@ -154,4 +141,27 @@ impl Model {
     pub fn scorers(&self) -> Vec<String> {
         self.engine.scorers()
     }
+}
+
+/// Runs `make` on a model's manifest and verified files, and names the model if anything is wrong.
+fn read<T>(name_or_folder: &Path, make: impl FnOnce(Description, &Files) -> Result<T>) -> Result<T> {
+    let (built_in, shown) = (Model::built_in(name_or_folder), name_or_folder.display());
+    if built_in.is_none() && !name_or_folder.is_dir() {
+        let names = Model::BUILT_IN.map(|model| model.name).join(", ");
+        fail!(Options, "no model {shown}: it is neither a folder nor one of {names}");
+    }
+    let read_file = |name: &str| {
+        let bytes = match built_in {
+            Some(BuiltIn { folder, .. }) => EMBEDDED
+                .get_file(format!("{folder}/{name}"))
+                .map(|file| file.contents().into())
+                .ok_or(ErrorKind::NotFound.into()),
+            None => fs::read(name_or_folder.join(name)).map(Cow::from),
+        };
+        bytes.map_err(Error::at(name.as_ref()))
+    };
+    let manifest = read_file(manifest::FILE).and_then(|bytes| Manifest::parse(&bytes));
+    manifest
+        .and_then(|manifest| make(manifest.description, &Files::verified(&manifest.checksums, read_file)?))
+        .map_err(|error| Error::Model(format!("cannot load the model {shown}: {error}")))
 }

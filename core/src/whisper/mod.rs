@@ -87,7 +87,7 @@ impl Whisper {
             Weights::new(network, weights).is_some() && crc32fast::hash(weights) == u32::from_le_bytes(checksum)
         });
         if !is_whole {
-            fail!(Model, "{} is damaged; delete it, and pull the model again", path.display());
+            fail!(Model, "{} is damaged; `dialtongue models pull` gets it again", path.display());
         }
         Ok(Self { network, file })
     }

@@ -25,6 +25,11 @@ fn without_weights_the_default_model_fails_with_the_way_out() {
     let listed = against(&hub, &scratch, command(&["models", "list"])).succeeds().stdout;
     assert!(listed.contains("161.08 MiB to fetch"), "{listed}");
 
+    against(&hub, &scratch, command(&["identify", "--languages", "en,xx", "a.wav"])).exits(2, "no language xx");
+    let mut proxied = command(&["models", "pull"]);
+    proxied.env("HTTPS_PROXY", "ht tp://bad");
+    against(&hub, &scratch, proxied).exits(1, "HTTPS_PROXY is not a proxy address");
+
     let portal = Hub::serve(b"<html>Please sign in</html>".to_vec());
     against(&portal, &scratch, command(&["models", "pull"])).exits(1, "not the whisper-base checkpoint");
 }
@@ -78,4 +83,9 @@ fn a_folder_made_from_local_checkpoints_needs_no_network_or_cache() {
     weights[1_000_000] ^= 1;
     there.write("offline/whisper-base-1.int8", weights);
     identify(&there, &folder).exits(1, "whisper-base-1.int8 is damaged");
+
+    here.write("cache/whisper-base-1.int8", "cut short");
+    identify(&here, "fast").exits(1, "is damaged");
+    against(&hub, &here, command(&["models", "pull", "fast", "--from", &checkpoints()])).succeeds();
+    identify(&here, "fast").succeeds();
 }
