@@ -26,6 +26,8 @@ pub const TERMS_AMONG_TRAINED: usize = 3;
 pub struct Fusion {
     pub weights_among_all: Vec<f64>,
     pub weights_among_trained: Vec<f64>,
+    /// Added to English in the second step.
+    pub english_lean: f64,
 }
 
 /// A row for each language, and `count` columns for each opinion.
@@ -38,9 +40,12 @@ pub fn terms(opinions: &[Opinion], count: usize) -> DMatrix<f64> {
 
 impl Fusion {
     pub fn suits(&self, networks: usize) -> bool {
-        [(&self.weights_among_all, TERMS_AMONG_ALL), (&self.weights_among_trained, TERMS_AMONG_TRAINED)].iter().all(
-            |(weights, count)| weights.len() == networks * count && weights.iter().all(|weight| weight.abs() < 1e6),
-        )
+        self.english_lean.abs() < 1e6
+            && [(&self.weights_among_all, TERMS_AMONG_ALL), (&self.weights_among_trained, TERMS_AMONG_TRAINED)]
+                .iter()
+                .all(|(weights, count)| {
+                    weights.len() == networks * count && weights.iter().all(|weight| weight.abs() < 1e6)
+                })
     }
 
     /// A log-probability for each language. One with no token of its own has its stand-in's logit,
@@ -48,12 +53,16 @@ impl Fusion {
     pub fn apply(
         &self,
         opinions: &[Opinion],
+        english: Option<usize>,
         is_trained: impl Fn(usize) -> bool,
         has_token: impl Fn(usize) -> bool,
     ) -> Vec<f64> {
         let among_all = terms(opinions, TERMS_AMONG_ALL) * DVector::from_column_slice(&self.weights_among_all);
-        let among_trained =
+        let mut among_trained =
             terms(opinions, TERMS_AMONG_TRAINED) * DVector::from_column_slice(&self.weights_among_trained);
+        if let Some(english) = english {
+            among_trained[english] += self.english_lean;
+        }
         let total = |values: &DVector<f64>, counts: &dyn Fn(usize) -> bool| {
             log_sum_exp((0..values.len()).filter(|&language| counts(language)).map(|language| values[language]))
         };
@@ -73,15 +82,19 @@ mod tests {
 
     #[test]
     fn a_head_shares_out_its_own_languages_and_leaves_the_others_alone() {
-        let fusion = Fusion { weights_among_all: vec![1.0, 1.0], weights_among_trained: vec![0.0, 0.0, 1.0] };
-        // Two trained languages, an untrained one, and a trained one that borrows the first's token.
+        let fusion = Fusion {
+            weights_among_all: vec![1.0, 1.0],
+            weights_among_trained: vec![0.0, 0.0, 1.0],
+            english_lean: 5f64.ln(),
+        };
+        // Two trained languages (the second is English), an untrained one, and a trained one that borrows the first's token.
         let opinion = Opinion {
             logits: array![0.3f32, 0.1, 0.6, 0.3].ln(),
             corrections: Array1::zeros(4),
             head_scores: array![1.0f32, 1.0, 1.0, 2.0].ln() + 50.0,
         };
-        let fused = fusion.apply(&[opinion], |language| language != 2, |language| language != 3);
-        for (fused, expected) in fused.iter().zip([0.1, 0.1, 0.6, 0.2]) {
+        let fused = fusion.apply(&[opinion], Some(1), |language| language != 2, |language| language != 3);
+        for (fused, expected) in fused.iter().zip([0.05, 0.25, 0.6, 0.1]) {
             assert!((fused.exp() - expected).abs() < 1e-5, "{} is not {expected}", fused.exp());
         }
     }

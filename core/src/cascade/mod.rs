@@ -79,6 +79,11 @@ fn logits_of(whisper: &Whisper, tokens: &[Token], state: ArrayView1<f32>) -> Arr
     tokens.iter().map(|token| logits[token.position]).collect()
 }
 
+/// English is favoured, or with an accent it would be taken for the speaker's first language.
+fn is_english(language: &Language) -> bool {
+    language.as_str() == "en"
+}
+
 fn head_file(network: Network) -> String {
     format!("head-{network}")
 }
@@ -120,7 +125,8 @@ impl Cascade {
     fn fuse(&self, opinions: &[Opinion]) -> Vec<f64> {
         let last = opinions.len() - 1;
         let is_trained = |language| self.stages[last].head.knows(language);
-        self.settings.stages[last].fusion.apply(opinions, is_trained, |language| self.tokens[language].is_own)
+        let english = self.settings.languages.iter().position(is_english);
+        self.settings.stages[last].fusion.apply(opinions, english, is_trained, |language| self.tokens[language].is_own)
     }
 }
 
