@@ -78,17 +78,24 @@ impl CascadeListener {
         }
     }
 
+    /// Grows the open window to `length`, if enough speech is waiting.
+    fn fill_to(&mut self, length: usize) -> bool {
+        let missing = length - self.speech.len();
+        let is_enough = self.gate.queued() >= missing;
+        if is_enough {
+            self.speech.extend_from_slice(self.gate.take(missing));
+        }
+        is_enough
+    }
+
     fn close_window_if_full(&mut self) -> bool {
-        let Some(speech) = take(&mut self.gate, WINDOW_SAMPLES - self.speech.len()) else { return false };
-        self.speech.extend_from_slice(speech);
+        if !self.fill_to(WINDOW_SAMPLES) {
+            return false;
+        }
         self.score(usize::MAX);
         (self.settled, self.speech, self.due_at) = (self.latest.clone(), Vec::new(), WINDOW_SAMPLES);
         true
     }
-}
-
-fn take(gate: &mut Gate, count: usize) -> Option<&[f32]> {
-    (gate.queued() >= count).then(|| gate.take(count))
 }
 
 impl Listener for CascadeListener {
@@ -104,8 +111,9 @@ impl Listener for CascadeListener {
         if self.due_at >= WINDOW_SAMPLES {
             return self.close_window_if_full();
         }
-        let Some(speech) = take(&mut self.gate, self.due_at - self.speech.len()) else { return false };
-        self.speech.extend_from_slice(speech);
+        if !self.fill_to(self.due_at) {
+            return false;
+        }
         self.score(if self.due_at < LARGER_NETWORKS_FROM { 1 } else { usize::MAX });
         self.due_at *= 2;
         true

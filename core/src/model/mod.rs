@@ -79,7 +79,8 @@ impl Model {
             own if built_in.is_none() && own.exists() => Whisper::open(network, &own),
             _ => Whisper::open(network, &locate(network)?),
         };
-        read(name_or_folder, |description, files| {
+        read(name_or_folder, |description, read_files| {
+            let files = &read_files()?;
             Ok(Arc::new(match description {
                 Description::Mixtures { settings, calibration } => {
                     Self::new(Mixtures::load(settings, calibration, files)?)
@@ -92,7 +93,7 @@ impl Model {
         })
     }
 
-    /// A model's languages, without its networks, so that a request can be checked before a download.
+    /// A model's languages, from its manifest alone, so that a request can be checked before a download.
     pub fn languages_of(name_or_folder: &Path) -> Result<Vec<Language>> {
         read(name_or_folder, |description, _| Ok(description.languages().to_vec()))
     }
@@ -143,8 +144,12 @@ impl Model {
     }
 }
 
-/// Runs `make` on a model's manifest and verified files, and names the model if anything is wrong.
-fn read<T>(name_or_folder: &Path, make: impl FnOnce(Description, &Files) -> Result<T>) -> Result<T> {
+/// Runs `make` on a model's manifest and a way to read and verify its other files, and names the
+/// model if anything is wrong.
+fn read<T>(
+    name_or_folder: &Path,
+    make: impl FnOnce(Description, &dyn Fn() -> Result<Files>) -> Result<T>,
+) -> Result<T> {
     let (built_in, shown) = (Model::built_in(name_or_folder), name_or_folder.display());
     if built_in.is_none() && !name_or_folder.is_dir() {
         let names = Model::BUILT_IN.map(|model| model.name).join(", ");
@@ -162,6 +167,6 @@ fn read<T>(name_or_folder: &Path, make: impl FnOnce(Description, &Files) -> Resu
     };
     let manifest = read_file(manifest::FILE).and_then(|bytes| Manifest::parse(&bytes));
     manifest
-        .and_then(|manifest| make(manifest.description, &Files::verified(&manifest.checksums, read_file)?))
+        .and_then(|manifest| make(manifest.description, &|| Files::verified(&manifest.checksums, read_file)))
         .map_err(|error| Error::Model(format!("cannot load the model {shown}: {error}")))
 }
