@@ -2,8 +2,11 @@
 
 import argparse
 import csv
+import itertools
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import soundfile
@@ -14,6 +17,33 @@ RELEASE = ROOT / "target" / "release"
 CLI = RELEASE / "dialtongue"
 RATE = 8000
 COMMON_28 = "ar,ca,cs,cy,de,el,en,es,et,fa,fi,fr,hi,hu,id,it,ja,nl,pl,pt,ro,ru,sv,ta,th,tr,vi,zh"
+CANDIDATES = COMMON_28.split(",")
+YARDSTICK = ("fleurs", "cv-dev", "accents")
+CACHE = ROOT / "target" / "benchmark-cache"
+
+Samples = NDArray[np.float32]
+
+
+class Clip(NamedTuple):
+    path: Path
+    language: str
+
+    def read(self) -> Samples:
+        return np.asarray(soundfile.read(self.path, dtype="float32")[0])
+
+
+def clips_of(manifest: Path, languages: Sequence[str] = ()) -> list[Clip]:
+    rows = csv.DictReader(manifest.read_text().splitlines())
+    clips = (Clip(manifest.parent / row["path"], row["language"]) for row in rows)
+    return [clip for clip in clips if not languages or clip.language in languages]
+
+
+def saved(name: str, samples: Samples, language: str = "") -> Clip:
+    """Made-up audio, as a 16-bit WAV file in the cache."""
+    path = CACHE / "audio" / f"{name}.wav"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, samples.clip(-1, 0.9999), RATE, "PCM_16")
+    return Clip(path, language)
 
 
 def prepare(description: str | None) -> Path:
@@ -33,12 +63,12 @@ def print_row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def joined_speech(manifest: Path, seconds: int) -> NDArray[np.float32]:
-    """The manifest's first clips, end to end."""
-    clips, samples_left = [], seconds * RATE
-    for row in csv.DictReader(manifest.read_text().splitlines()):
-        clips.append(soundfile.read(manifest.parent / row["path"], dtype="float32")[0][:samples_left])
-        samples_left -= len(clips[-1])
+def joined(clips: Sequence[Clip], seconds: float) -> Samples:
+    """The first clips, end to end; all of them, over and over, if they are too few."""
+    parts, samples_left = [], int(seconds * RATE)
+    for clip in itertools.cycle(clips):
+        parts.append(clip.read()[:samples_left])
+        samples_left -= len(parts[-1])
         if samples_left == 0:
-            return np.concatenate(clips)
-    raise ValueError(f"{manifest} holds less than {seconds} s")
+            break
+    return np.concatenate(parts)

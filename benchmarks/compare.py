@@ -10,7 +10,7 @@ for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
 os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
-import csv
+import itertools
 import json
 import resource
 import statistics
@@ -18,66 +18,48 @@ import subprocess
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
+import numpy as np
 from chart import draw
-from common import CLI, COMMON_28, RELEASE, ROOT, prepare, print_row, run
+from common import CANDIDATES, CLI, RELEASE, ROOT, YARDSTICK, Clip, clips_of, joined, prepare, print_row, run, saved
+from lines import FAULTS
 from peer import Peer
 
 MODELS = ("auto", "fast")
-YARDSTICK = ("fleurs", "cv-dev", "accents")
-CANDIDATES = COMMON_28.split(",")
 TIMED_CLIPS = 50
 # The peer's other sizes are run on every third clip.
 THINNING = 3
 
 
-class Clip(NamedTuple):
-    path: Path
-    language: str
+def identify(model: str, clips: list[Clip], seconds: float, candidates: Sequence[str], *more: str) -> list[str | Path]:
+    options = ["--model", model, "--max-seconds", str(seconds), *more]
+    options += ["--languages", ",".join(candidates)] if candidates else []
+    return [CLI, "identify", "--json", *options, *(clip.path for clip in clips)]
 
 
-def clips_of(manifest: Path, languages: Sequence[str]) -> list[Clip]:
-    rows = csv.DictReader(manifest.read_text().splitlines())
-    return [Clip(manifest.parent / row["path"], row["language"]) for row in rows if row["language"] in languages]
-
-
-def identify(model: str, clips: list[Clip], seconds: float, candidates: Sequence[str]) -> list[str | Path]:
-    options = ["--languages", ",".join(candidates)] if candidates else []
-    return [
-        CLI,
-        "identify",
-        "--json",
-        "--model",
-        model,
-        "--max-seconds",
-        str(seconds),
-        *options,
-        *(clip.path for clip in clips),
-    ]
-
-
-def accuracy(system: str | Peer, clips: list[Clip], seconds: float, candidates: Sequence[str]) -> float:
+def accuracy(system: str | Peer, clips: list[Clip], seconds: float, candidates: Sequence[str], *more: str) -> float:
     if isinstance(system, Peer):
         rankings = [system.ranking(clip.path, seconds) for clip in clips]
     else:
-        lines = run(*identify(system, clips, seconds, candidates)).splitlines()
+        lines = run(*identify(system, clips, seconds, candidates, *more)).splitlines()
         rankings = [[score["language"] for score in json.loads(line)["scores"]] for line in lines]
     tops = (next((tag for tag in ranking if not candidates or tag in candidates), None) for ranking in rankings)
     return statistics.mean(top == clip.language for top, clip in zip(tops, clips, strict=True))
 
 
-def cpu_ms(system: str | Peer, clips: list[Clip], candidates: Sequence[str] = CANDIDATES) -> float:
-    """For each 3 s clip. Dialtongue's includes starting the process; the peer's model is already warm."""
+def cpu_ms(
+    system: str | Peer, clips: list[Clip], candidates: Sequence[str] = CANDIDATES, seconds: float = 3, *more: str
+) -> float:
+    """For each clip. Dialtongue's includes starting the process; the peer's model is already warm."""
     if isinstance(system, Peer):
         system.detect(clips[0].path, 3)
     who = resource.RUSAGE_SELF if isinstance(system, Peer) else resource.RUSAGE_CHILDREN
     before = sum(resource.getrusage(who)[:2])
     if isinstance(system, Peer):
         for clip in clips:
-            system.detect(clip.path, 3)
+            system.detect(clip.path, seconds)
     else:
-        run("env", "RAYON_NUM_THREADS=1", *identify(system, clips, 3, candidates))
+        run("env", "RAYON_NUM_THREADS=1", *identify(system, clips, seconds, candidates, *more))
     return 1000 * (sum(resource.getrusage(who)[:2]) - before) / len(clips)
 
 
@@ -138,13 +120,43 @@ def compare_lengths(clips: list[Clip]) -> None:
         print_row(model, *(f"{accuracy(model, clips, seconds, CANDIDATES):.1%}" for seconds in lengths))
 
 
+def compare_lines(yardstick: list[Clip], peer: Peer) -> None:
+    thinned = yardstick[::THINNING]
+    print_row(f"Errors, {len(thinned)} clips", *MODELS, "peer, base")
+    systems: list[str | Peer] = [peer, *MODELS]
+    for name, fault in FAULTS.items():
+        clips = [
+            saved(f"{name}/{seed}", fault(clip.read(), np.random.default_rng(seed)), clip.language)
+            for seed, clip in enumerate(thinned)
+        ]
+        theirs, *ours = (f"{1 - accuracy(system, clips, 3, CANDIDATES):.1%}" for system in systems)
+        print_row(name, *ours, theirs)
+
+
+def compare_long_calls(yardstick: list[Clip], peer: Peer) -> None:
+    """Three minutes in each language. The peer is timed on one 30 s window of each, and needs six."""
+    own = {tag: [clip for clip in yardstick if clip.language == tag] for tag in CANDIDATES}
+    calls = [saved(f"long/{tag}", joined(clips, 180), tag) for tag, clips in own.items()]
+    window = cpu_ms(peer, calls, seconds=30)
+    print_row(f"{len(calls)} recordings of 3 min", "CPU", "Of the peer's one window", "Of its six", "Right")
+    print_row("peer, base, one window", f"{window:.0f} ms", "", "", f"{accuracy(peer, calls, 30, CANDIDATES):.1%}")
+    for mode, candidates in itertools.product(("track", "sample", "route"), (CANDIDATES, [])):
+        cpu = cpu_ms("auto", calls, candidates, 180, "--mode", mode)
+        right = accuracy("auto", calls, 180, candidates, "--mode", mode)
+        name = f"`{mode}`" + ("" if candidates else ", no candidates")
+        print_row(name, f"{cpu:.0f} ms", f"{cpu / window:.2f}", f"{cpu / window / 6:.2f}", f"{right:.1%}")
+
+
 def main() -> None:
     speech = prepare(__doc__)
     run(CLI, "models", "pull")
     parts = {name: clips_of(speech / f"{name}.csv", CANDIDATES) for name in YARDSTICK}
     peers = [Peer(size) for size in ("tiny", "base", "small")]
-    compare_cost([clip for clips in parts.values() for clip in clips], peers)
+    yardstick = [clip for clips in parts.values() for clip in clips]
+    compare_cost(yardstick, peers)
+    compare_long_calls(yardstick, peers[1])
     compare_accuracy(speech, parts, peers[1])
+    compare_lines(yardstick, peers[1])
     compare_lengths(parts["fleurs"])
 
 

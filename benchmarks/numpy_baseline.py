@@ -13,6 +13,7 @@ import scipy.signal
 import scipy.sparse
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from numpy_gate import NETWORK, Gate
 from safetensors.numpy import load_file
 
 Floats = NDArray[np.float32]
@@ -21,24 +22,6 @@ Indices = NDArray[np.intp]
 HOP = 80
 # Frames per batch: enough to hide the interpreter, few enough to stay in the cache.
 BATCH = 400
-
-
-def speech_of(samples: Floats) -> Floats:
-    hops = samples[: len(samples) // HOP * HOP].reshape(-1, HOP)
-    power = np.einsum("ij,ij->i", hops, hops) / HOP - (hops @ np.full(HOP, 1 / HOP, np.float32)) ** 2
-    old, older = np.r_[power[0], power[:-1]], np.r_[power[0], power[0], power[:-2]]
-    sustained = np.minimum(power, np.minimum(old, older))
-    floor, peak = recent_minimum((power + old + older) / 3), -recent_minimum(-sustained)
-    loud = (sustained > 2.5e-7) & (sustained > 5 * floor) & (sustained > 5e-4 * peak)
-    kept = np.convolve(loud.astype(np.float32), np.ones(19, np.float32))[8:-10] > 0
-    return np.asarray(hops[kept].ravel())
-
-
-def recent_minimum(values: Floats) -> Floats:
-    """Over the present block of 25 hops so far, and the five blocks before it."""
-    blocks = np.minimum.accumulate(np.pad(values, (0, -len(values) % 25), "edge").reshape(-1, 25), axis=1)
-    before = sliding_window_view(np.r_[np.full(5, np.inf, np.float32), blocks[:-1, -1]], 5).min(axis=1)
-    return np.asarray(np.minimum(blocks, before[:, None]).ravel()[: len(values)])
 
 
 class Mfcc:
@@ -135,11 +118,11 @@ class Trigram:
 class Baseline:
     def __init__(self, model: Path, gmm: type[Gmm]) -> None:
         languages = tomllib.loads((model / "model.toml").read_text())["languages"]
-        self.mfcc = Mfcc()
+        self.gate, self.mfcc = Gate(NETWORK), Mfcc()
         self.slicer, self.tokenizer = gmm(model / "slicer.safetensors"), gmm(model / "tokenizer.safetensors")
         self.trigrams = [Trigram(model / f"trigram-{language}.safetensors") for language in languages]
 
     def scores(self, samples: Floats) -> list[float]:
-        frames = self.mfcc.frames(speech_of(samples))
+        frames = self.mfcc.frames(self.gate.speech_of(samples))
         (tokens,) = self.tokenizer.best(segment_means(frames, self.slicer.best(frames, 2)), 1)
         return [trigram.score(tokens) for trigram in self.trigrams]

@@ -8,9 +8,7 @@ from typing import Any
 
 import scipy.signal
 import soundfile
-from common import RATE, ROOT
-
-CACHE = ROOT / "target" / "benchmark-cache"
+from common import CACHE, RATE
 
 
 class Peer:

@@ -13,7 +13,7 @@ import timeit
 from pathlib import Path
 
 import numpy as np
-from common import CLI, RATE, RELEASE, joined_speech, prepare, run
+from common import CLI, RATE, RELEASE, clips_of, joined, prepare, run
 from numpy_baseline import Baseline, Gmm, PlainGmm
 from threadpoolctl import threadpool_info
 
@@ -32,7 +32,7 @@ def matrix_multiply_flops() -> float:
 def compare(speech: Path, scratch: Path) -> None:
     model, samples = scratch / "model", scratch / "samples"
     run(CLI, "train", "--out", model, "--languages", "en,es", "--scorers", "phonotactic", speech / "cv-train.csv")
-    calls = joined_speech(speech / "fleurs.csv", CALLS * CALL_SECONDS).reshape(CALLS, CALL_SECONDS * RATE)
+    calls = joined(clips_of(speech / "fleurs.csv"), CALLS * CALL_SECONDS).reshape(CALLS, CALL_SECONDS * RATE)
     calls.tofile(samples)
     baselines = [Baseline(model, PlainGmm), Baseline(model, Gmm)]
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import grpc
 import numpy as np
 import soundfile
-from common import CLI, RATE, RELEASE, ROOT, joined_speech, prepare
+from common import CLI, RATE, RELEASE, ROOT, clips_of, joined, prepare
 
 sys.path.append(str(ROOT / "proto"))
 messages, services = grpc.protos_and_services("dialtongue/v1/language_id.proto")
@@ -36,7 +36,7 @@ def measure_training(speech: Path, scratch: Path) -> None:
 
 
 def measure_files(speech: Path, scratch: Path, address: str) -> None:
-    hour = joined_speech(speech / "fleurs.csv", 3600)
+    hour = joined(clips_of(speech / "fleurs.csv"), 3600)
     inputs = {
         "one 6 s WAV": ROOT / "samples" / "synthetic-es-1.wav",
         "`fleurs`, a folder of Ogg": speech / "audio/fleurs",
@@ -57,7 +57,7 @@ def measure_streams(speech: Path, address: str, server: int) -> None:
     def resident_bytes() -> int:
         return 1024 * int(re.findall(r"VmRSS:\s+(\d+)", Path(f"/proc/{server}/status").read_text())[0])
 
-    audio = (joined_speech(speech / "fleurs.csv", 4) * 32767).astype(np.int16).tobytes()
+    audio = (joined(clips_of(speech / "fleurs.csv"), 4) * 32767).astype(np.int16).tobytes()
     config = messages.Config(encoding=messages.ENCODING_LINEAR16, sample_rate_hz=RATE)
     before, calls = resident_bytes(), []
     for _ in range(STREAMS):

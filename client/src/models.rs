@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Subcommand;
 use dialtongue_core::whisper::{Network, Whisper};
-use dialtongue_core::{BuiltIn, Model, cascade};
+use dialtongue_core::{BuiltIn, Model, cascade, corpus};
 use dialtongue_hub::Store;
 use indicatif::HumanBytes;
 
@@ -42,6 +42,9 @@ pub enum Command {
         /// Where to keep the networks' outputs, so that a second run resumes
         #[arg(long, value_name = "DIR")]
         states: PathBuf,
+        /// A CSV manifest of music and noise; its language column may be empty
+        #[arg(long, value_name = "CSV")]
+        not_speech: Option<PathBuf>,
         #[command(flatten)]
         data: Data,
     },
@@ -73,7 +76,9 @@ pub fn run(command: Command) -> Result<ExitCode> {
             name.networks.iter().try_for_each(|&network| store.remove(network))?;
             list(&store)?;
         }
-        Command::Fit { out, states, data } => return fit(&store, &out, &states, &data),
+        Command::Fit { out, states, not_speech, data } => {
+            return fit(&store, &out, &states, not_speech.as_deref(), &data);
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -95,12 +100,13 @@ fn list(store: &Store) -> io::Result<()> {
     writeln!(stdout, "Weights are kept in {}", printable(store.folder().display()))
 }
 
-fn fit(store: &Store, out: &Path, states: &Path, data: &Data) -> Result<ExitCode> {
-    let clips = data.load()?;
+fn fit(store: &Store, out: &Path, states: &Path, not_speech: Option<&Path>, data: &Data) -> Result<ExitCode> {
+    let (clips, not_speech) = (data.load()?, not_speech.map(corpus::load_not_speech).transpose()?.unwrap_or_default());
     Model::check_destination(out)?;
     let open = |network| Ok(Whisper::open(network, &store.pull(network, None)?)?);
     let networks = Network::ALL.into_iter().map(open).collect::<Result<_>>()?;
-    let (model, status) = with_progress(|progress, skipped| cascade::fit(networks, &clips, states, progress, skipped));
+    let (model, status) =
+        with_progress(|progress, skipped| cascade::fit(networks, &clips, &not_speech, states, progress, skipped));
     model?.save(out)?;
     writeln!(io::stdout(), "Wrote {}", printable(out.display()))?;
     Ok(status)

@@ -20,7 +20,7 @@ pub fn complain(message: impl Display) {
 }
 
 /// Runs a long job with its progress shown, then lists the recordings that it left out.
-/// The status is a failure if there were any.
+/// The status is a failure if any could not be read.
 pub fn with_progress<T>(job: impl FnOnce(&dyn Progress, &mut Vec<Skipped>) -> T) -> (T, ExitCode) {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {elapsed}").expect("a valid template");
     let (stages, mut skipped) = (Stages(ProgressBar::new(0).with_style(style)), Vec::new());
@@ -29,7 +29,7 @@ pub fn with_progress<T>(job: impl FnOnce(&dyn Progress, &mut Vec<Skipped>) -> T)
     for Skipped { path, reason } in &skipped {
         complain(format!("skipped {path}: {reason}"));
     }
-    (outcome, if skipped.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    (outcome, if skipped.iter().all(Skipped::is_speechless) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// A bar on a terminal, and a line for each stage in a log.

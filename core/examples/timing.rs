@@ -16,7 +16,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let model = Model::load(model)?;
     let samples: Vec<f32> = bytemuck::pod_collect_to_vec(&std::fs::read(samples)?);
-    let options = SessionOptions { raw_scores: true, ..SessionOptions::default() };
+    let options = SessionOptions { raw_scores: true, final_only: true, ..SessionOptions::default() };
 
     let started = Instant::now();
     let mut reports = Vec::new();
@@ -24,9 +24,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         let mut session = Session::new(model.clone(), &options)?;
         for chunk in call.chunks(CHUNK_SAMPLES) {
             session.push(chunk);
-            while session.advance() {}
+            while session.advance().is_some() {}
         }
-        reports.push(session.finish());
+        reports.extend(session.finish());
     }
     println!("{}", started.elapsed().as_secs_f64());
     println!("{}", measure::slicer_flops(&model).ok_or("the model has no slicer")?);

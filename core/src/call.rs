@@ -1,10 +1,9 @@
 //! A whole recording or live stream: a decoder, and a session for each of its channels.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use crate::error::{Result, fail};
-use crate::{Decoder, Language, Model, Report, Session, SessionOptions, Step};
+use crate::{Channels, Decoder, Language, Model, Report, Session, SessionOptions, Step};
 
 /// What a caller may choose about a call.
 #[derive(Clone, Debug, Default)]
@@ -13,6 +12,10 @@ pub struct CallOptions {
     pub session: SessionOptions,
     /// Reads only this much of the audio.
     pub max_seconds: Option<f64>,
+    /// Which channels are judged.
+    pub channels: Channels,
+    /// Goes on reading once every channel has its final report, in case of a [restart](Call::restart).
+    pub keep_open: bool,
 }
 
 impl CallOptions {
@@ -21,7 +24,10 @@ impl CallOptions {
         if let Some(seconds) = self.max_seconds.filter(|seconds| seconds.is_nan() || *seconds <= 0.0) {
             fail!(Options, "the most seconds to read must be above zero, not {seconds}");
         }
-        self.session.candidates(known).map(drop)
+        if let Some(most) = self.max_seconds.filter(|&most| most <= self.session.skip_seconds) {
+            fail!(Options, "skipping {} s leaves nothing of the first {most} s", self.session.skip_seconds);
+        }
+        self.session.question(known).map(drop)
     }
 }
 
@@ -32,24 +38,27 @@ pub enum Event {
     Progress,
     /// A channel has had another window of speech scored.
     Update(Report),
-    /// The audio is over. Each channel gives one of these, in order.
+    /// A channel's last report: it is decided, or the audio is over.
     Final(Report),
 }
 
 /// Every way into the engine drives one of these, so all give the same results.
 pub struct Call {
     decoder: Decoder,
-    sessions: VecDeque<Session>,
-    final_only: bool,
+    sessions: Vec<Session>,
+    channels: Channels,
+    keep_open: bool,
+    is_read: bool,
 }
 
 impl Call {
     /// Checks the options. No audio is read yet.
     pub fn new(model: Arc<Model>, decoder: Decoder, options: &CallOptions) -> Result<Self> {
         options.check(model.languages())?;
-        let max_seconds = options.max_seconds.unwrap_or(f64::INFINITY);
-        let sessions = [Session::new(model, &options.session)?].into();
-        Ok(Self { decoder: decoder.between(0.0, max_seconds), sessions, final_only: options.session.final_only })
+        let CallOptions { channels, keep_open, .. } = *options;
+        let decoder = decoder.between(0.0, options.max_seconds.unwrap_or(f64::INFINITY)).hearing(channels);
+        let first = Session::new(model, &options.session)?.for_channel(channels.number(0));
+        Ok(Self { decoder, sessions: vec![first], channels, keep_open, is_read: false })
     }
 
     /// For pushing bytes to, after [`Step::NeedsBytes`].
@@ -57,31 +66,41 @@ impl Call {
         &mut self.decoder
     }
 
+    /// After [`Step::NeedsBytes`]: forgets the speech so far in every channel, and judges afresh.
+    pub fn restart(&mut self) -> Result<()> {
+        if self.decoder.is_holding() {
+            fail!(Options, "a restart needs audio that is judged as it arrives: headerless, WAV or SPHERE");
+        }
+        self.sessions.iter_mut().for_each(Session::restart);
+        Ok(())
+    }
+
     /// Does a small, bounded piece of work. After an error the call is over.
     pub fn next_event(&mut self) -> Result<Step<Event>> {
-        for session in &mut self.sessions {
-            if session.advance() {
-                return Ok(Step::Ready(if self.final_only {
-                    Event::Progress
-                } else {
-                    Event::Update(session.report())
-                }));
+        if let Some(mut event) = self.sessions.iter_mut().find_map(Session::advance) {
+            if let Event::Final(report) = &mut event {
+                report.truncated = self.is_read && self.decoder.is_truncated();
+            }
+            return Ok(Step::Ready(event));
+        }
+        if self.sessions.iter().all(Session::is_over) && (self.is_read || !self.keep_open) {
+            return Ok(Step::End);
+        }
+        match self.decoder.next_block()? {
+            Step::Ready(channels) => {
+                for (index, samples) in channels.iter().enumerate() {
+                    if index == self.sessions.len() {
+                        self.sessions.push(self.sessions[0].for_channel(self.channels.number(index)));
+                    }
+                    self.sessions[index].push(samples);
+                }
+            }
+            Step::NeedsBytes => return Ok(Step::NeedsBytes),
+            Step::End => {
+                self.is_read = true;
+                self.sessions.iter_mut().for_each(Session::close);
             }
         }
-        Ok(match self.decoder.next_block()? {
-            Step::Ready(channels) => {
-                for (channel, samples) in channels.iter().enumerate() {
-                    if channel == self.sessions.len() {
-                        self.sessions.push_back(self.sessions[0].for_channel(channel)?);
-                    }
-                    self.sessions[channel].push(samples);
-                }
-                Step::Ready(Event::Progress)
-            }
-            Step::NeedsBytes => Step::NeedsBytes,
-            Step::End => self.sessions.pop_front().map_or(Step::End, |session| {
-                Step::Ready(Event::Final(Report { truncated: self.decoder.is_truncated(), ..session.finish() }))
-            }),
-        })
+        Ok(Step::Ready(Event::Progress))
     }
 }

@@ -1,27 +1,32 @@
-//! Samples to windows of feature frames: the part of the path that sessions and training share.
+//! Samples to windows of feature frames, as a session makes them, for training.
 
 use ndarray::Array2;
 
+use crate::engine::TICK_SAMPLES;
 use crate::features::Mfcc;
 use crate::gate::Gate;
-
-/// Half a second of speech.
-const WINDOW_SAMPLES: usize = 4_000;
+use crate::seconds_in;
 
 #[derive(Default)]
 pub struct FrontEnd {
-    pub gate: Gate,
+    gate: Gate,
     mfcc: Mfcc,
 }
 
 impl FrontEnd {
-    /// The frames of the next whole window of speech.
-    pub fn next_window(&mut self) -> Option<Array2<f32>> {
-        (self.gate.queued() >= WINDOW_SAMPLES).then(|| self.mfcc.frames(self.gate.take(WINDOW_SAMPLES), false))
+    /// Passes the frames of each window that `samples` complete to `take`.
+    pub fn push(&mut self, samples: &[f32], mut take: impl FnMut(Array2<f32>, bool)) {
+        self.gate.push(samples);
+        while self.gate.queued() >= TICK_SAMPLES as usize {
+            take(self.mfcc.frames(&self.gate.take(TICK_SAMPLES as usize), false), false);
+        }
     }
 
-    /// The frames of the speech that is left once the whole windows are taken.
-    pub fn last_window(&mut self) -> Array2<f32> {
-        self.mfcc.frames(self.gate.take(self.gate.queued()), true)
+    /// Passes on the rest, marking the last window, and gives the seconds of speech in all.
+    pub fn finish(&mut self, mut take: impl FnMut(Array2<f32>, bool)) -> f64 {
+        self.gate.finish();
+        self.push(&[], &mut take);
+        take(self.mfcc.frames(&self.gate.take(usize::MAX), true), true);
+        seconds_in(self.gate.clock.position())
     }
 }

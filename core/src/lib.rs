@@ -51,7 +51,8 @@ pub mod train;
 pub mod whisper;
 
 pub use call::{Call, CallOptions, Event};
-pub use decode::{Decoder, Encoding, RawFormat, Step, is_audio_path};
+pub use decide::{Group, Prior};
+pub use decode::{Channels, Decoder, Encoding, RawFormat, Step, is_audio_path};
 pub use error::{Error, Result};
 pub use features::FeatureKind;
 pub use language::Language;
@@ -60,7 +61,7 @@ pub use progress::Progress;
 pub use report::{LanguageScore, Outcome, RawScore, Report, Segment};
 pub use score::ScorerKind;
 pub use score::phonotactic::SegmenterKind;
-pub use session::{Session, SessionOptions};
+pub use session::{Mode, Session, SessionOptions};
 pub use text::read_text;
 
 /// The rate that all audio is brought to.

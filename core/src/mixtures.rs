@@ -1,17 +1,18 @@
 //! The engine that `train` makes, and that `classic` is: MFCC, a slicer, scorers and their fusion.
 
+use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Engine, Listener};
+use crate::engine::{Engine, Listener, RECALL_SAMPLES, TICK_SAMPLES};
 use crate::error::{Result, fail};
-use crate::front_end::FrontEnd;
-use crate::gate::Gate;
+use crate::features::Mfcc;
 use crate::gmm::Gmm;
 use crate::model::{Description, Files};
 use crate::score::{Calibration, Evidence, Scorers, Scoring};
-use crate::{FeatureKind, Language, RawScore, ScorerKind, SegmenterKind};
+use crate::{FeatureKind, Language, ScorerKind, SegmenterKind};
 
 const SLICER_FILE: &str = "slicer";
 
@@ -57,8 +58,23 @@ impl Engine for Mixtures {
         self.settings.scorers.iter().map(ToString::to_string).collect()
     }
 
-    fn listen(self: Arc<Self>, _: &[usize], _: bool) -> Box<dyn Listener> {
-        Box::new(MixturesListener::new(self))
+    fn is_incremental(&self) -> bool {
+        true
+    }
+
+    fn listen(self: Arc<Self>) -> Box<dyn Listener> {
+        let history = [Evidence::default()].into();
+        Box::new(MixturesListener {
+            mfcc: Mfcc::default(),
+            scoring: self.scorers.begin(),
+            history,
+            ticks_forgotten: 0,
+            samples_heard: 0,
+        })
+    }
+
+    fn log_likelihoods(&self, evidence: &Evidence) -> Option<Vec<f64>> {
+        self.calibration.log_likelihoods(evidence)
     }
 
     fn save(&self, files: &mut Files) -> Description {
@@ -68,46 +84,29 @@ impl Engine for Mixtures {
     }
 }
 
-pub struct MixturesListener {
-    engine: Arc<Mixtures>,
-    front_end: FrontEnd,
+struct MixturesListener {
+    mfcc: Mfcc,
     scoring: Scoring,
-}
-
-impl MixturesListener {
-    pub fn new(engine: Arc<Mixtures>) -> Self {
-        Self { scoring: engine.scorers.begin(), engine, front_end: FrontEnd::default() }
-    }
-
-    pub fn evidence(&self) -> &Evidence {
-        self.scoring.evidence()
-    }
+    /// All the evidence so far, as it stood at each recent tick.
+    history: VecDeque<Evidence>,
+    ticks_forgotten: u64,
+    samples_heard: u64,
 }
 
 impl Listener for MixturesListener {
-    fn gate(&self) -> &Gate {
-        &self.front_end.gate
+    fn hear(&mut self, speech: &[f32], is_last: bool) {
+        self.scoring.add(self.mfcc.frames(speech, is_last).view(), is_last);
+        self.samples_heard += speech.len() as u64;
+        if self.history.len() as u64 > RECALL_SAMPLES / TICK_SAMPLES + 1 {
+            self.history.pop_front();
+            self.ticks_forgotten += 1;
+        }
+        self.history.push_back(self.scoring.evidence().clone());
     }
 
-    fn push(&mut self, samples: &[f32]) {
-        self.front_end.gate.push(samples);
-    }
-
-    fn advance(&mut self) -> bool {
-        self.front_end.next_window().map(|frames| self.scoring.add(frames.view(), false)).is_some()
-    }
-
-    fn finish(&mut self) {
-        while self.advance() {}
-        self.scoring.add(self.front_end.last_window().view(), true);
-    }
-
-    fn log_likelihoods(&self) -> Option<Vec<f64>> {
-        self.engine.calibration.log_likelihoods(self.evidence())
-    }
-
-    fn raw_scores(&self, language: usize) -> Vec<RawScore> {
-        let sums = self.engine.scorers().into_iter().zip(&self.evidence().sums);
-        sums.map(|(scorer, sums)| sums.raw_score(scorer, language)).collect()
+    fn judge(&mut self, span: Range<u64>, _: &dyn Fn(&Evidence) -> bool) -> Evidence {
+        let at = |position: u64| &self.history[(position.div_ceil(TICK_SAMPLES) - self.ticks_forgotten) as usize];
+        // The last tick may be empty and still bring out frames.
+        if span.end == self.samples_heard { self.scoring.evidence() } else { at(span.end) }.since(at(span.start))
     }
 }

@@ -6,7 +6,7 @@ use crate::Language;
 use crate::named::named_enum;
 
 /// The judgement of all the speech so far in one channel.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Report {
     /// Counted from 0.
     pub channel: usize,
@@ -16,9 +16,13 @@ pub struct Report {
     pub language: Option<Language>,
     /// How much speech has been scored.
     pub speech_seconds: f64,
+    /// How far into the audio this report reaches, silence included.
+    pub audio_seconds: f64,
+    /// The chance that the speech is in one of the model's languages that is no candidate.
+    pub unknown_probability: f64,
     /// Every candidate, best first; empty if there was no speech.
     pub scores: Vec<LanguageScore>,
-    /// Where in the audio the identified language is spoken.
+    /// Where in the audio each identified language is spoken, in order.
     pub segments: Vec<Segment>,
     /// The recording stopped short of what its header promised.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -27,12 +31,16 @@ pub struct Report {
 
 named_enum! {
     /// Whether there is an answer.
+    #[derive(Default)]
     "outcome" Outcome {
         /// One candidate is likely enough to act on.
         Identified = "identified",
         /// There was speech, but no candidate is likely enough.
         Undecided = "undecided",
+        /// The speech is confidently in none of the candidates.
+        UnknownLanguage = "unknown_language",
         /// There was too little speech to score.
+        #[default]
         NoSpeech = "no_speech",
     }
 }
@@ -42,10 +50,16 @@ named_enum! {
 pub struct LanguageScore {
     /// The candidate.
     pub language: Language,
+    /// The other languages of its group.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub includes: Vec<Language>,
     /// A calibrated natural log, free of priors, up to a constant that all languages share.
     pub log_likelihood: f64,
     /// The chance of this language, given that one of the candidates is spoken.
     pub probability: f64,
+    /// In an update of `track`: its chance in the latest speech, which may differ from the call's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub probability_now: Option<f64>,
     /// Each scorer's own value, if asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub raw: Vec<RawScore>,

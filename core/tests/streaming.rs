@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
-use dialtongue_core::{Call, CallOptions, Decoder, Encoding, Event, Model, RawFormat, Result, Step};
+use dialtongue_core::{
+    Call, CallOptions, Decoder, Encoding, Event, Mode, Model, RawFormat, Report, Result, Session, SessionOptions, Step,
+};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -19,7 +21,7 @@ fn any_sample() -> impl Strategy<Value = Vec<u8>> {
 }
 
 /// Pushes `bytes` in chunks of these sizes, in turn. Each channel's reports come out together.
-fn reports(mut bytes: &[u8], raw: Option<RawFormat>, sizes: &[usize]) -> Result<Vec<dialtongue_core::Report>> {
+fn reports(mut bytes: &[u8], raw: Option<RawFormat>, sizes: &[usize]) -> Result<Vec<Report>> {
     let mut call = Call::new(MODEL.clone(), Decoder::pushed(raw, usize::MAX), &CallOptions::default())?;
     let (mut sizes, mut reports) = (sizes.iter().cycle(), Vec::new());
     loop {
@@ -51,7 +53,9 @@ proptest! {
         channels in 1..4u32,
         sizes in vec(1..500usize, 1..6),
     ) {
-        let bytes = &std::fs::read("../samples/synthetic-en-1.wav")?[44..];
+        let (file, rate) = (std::fs::read("../samples/synthetic-en-1.wav")?, rate_hz as usize);
+        let samples = file[44..].as_chunks::<2>().0;
+        let bytes = &Vec::from_iter((0..2 * rate).flat_map(|at| samples[at * 8_000 / rate].repeat(channels as usize)));
         let raw = Some(RawFormat::new(Encoding::Linear16, Some(rate_hz), Some(channels))?);
         let whole = reports(bytes, raw, &[usize::MAX])?;
         prop_assert!(whole.len() > channels as usize);
@@ -72,6 +76,49 @@ proptest! {
         for report in reports(&bytes[..length], None, &[700]).unwrap_or_default() {
             let total: f64 = report.scores.iter().map(|score| score.probability).sum();
             prop_assert!(report.scores.is_empty() || (total - 1.0).abs() < 1e-9, "{report:?}");
+        }
+    }
+}
+
+/// Pieces of English, Spanish and silence, each with its length in samples.
+fn call_of(pieces: &[(usize, usize)]) -> Vec<f32> {
+    let sources = ["en", "es"].map(|name| std::fs::read(format!("../samples/synthetic-{name}-1.wav")).unwrap());
+    let samples = |&(source, length): &(usize, usize)| {
+        let bytes = sources.get(source).map_or(&[0, 0][..], |file| &file[44..]);
+        bytes.as_chunks().0.iter().cycle().take(length).map(|&bytes| f32::from(i16::from_le_bytes(bytes)) / 32_768.0)
+    };
+    pieces.iter().flat_map(samples).collect()
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn each_mode_ends_the_same_with_or_without_updates_and_its_segments_are_in_order(
+        pieces in vec((0..3usize, prop_oneof![1..9_000usize, 1..200_000usize]), 0..6),
+        mode in prop::sample::select(&[Mode::Track, Mode::Track, Mode::Route, Mode::Sample]),
+        chunk_samples in 1..9_000usize,
+    ) {
+        let call = call_of(&pieces);
+        let [streamed, whole] = [(false, chunk_samples), (true, usize::MAX)].map(|(final_only, chunk_samples)| {
+            let options = SessionOptions { mode, final_only, raw_scores: true, ..SessionOptions::default() };
+            let mut session = Session::new(MODEL.clone(), &options).unwrap();
+            for chunk in call.chunks(chunk_samples) {
+                session.push(chunk);
+                while let Some(event) = session.advance() {
+                    if let Event::Final(report) = event {
+                        return report;
+                    }
+                }
+            }
+            session.finish().unwrap()
+        });
+        prop_assert_eq!(&streamed, &whole);
+        let edges = whole.segments.iter().flat_map(|segment| [segment.start_seconds, segment.end_seconds]);
+        prop_assert!(edges.chain([whole.audio_seconds, call.len() as f64 / 8_000.0]).is_sorted(), "{whole:?}");
+        // Every frame of speech is scored exactly once.
+        if let (Some(score), Mode::Track) = (whole.scores.first(), mode) {
+            prop_assert!((score.raw[1].count as f64 / 100.0 - whole.speech_seconds).abs() < 0.1, "{whole:?}");
         }
     }
 }

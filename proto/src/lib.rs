@@ -9,3 +9,7 @@ pub mod v1 {
 
 /// The schema, for gRPC reflection.
 pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
+
+fn parse_all(tags: &[String]) -> dialtongue_core::Result<Vec<dialtongue_core::Language>> {
+    tags.iter().map(|tag| tag.parse()).collect()
+}

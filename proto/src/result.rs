@@ -2,20 +2,23 @@
 
 use dialtongue_core::{Error, LanguageScore, Outcome, RawScore, Report, Result, Segment};
 
-use crate::v1;
+use crate::{parse_all, v1};
 
 impl From<Report> for v1::Result {
     fn from(report: Report) -> Self {
         let outcome = match report.outcome {
             Outcome::Identified => v1::Outcome::Identified,
             Outcome::Undecided => v1::Outcome::Undecided,
+            Outcome::UnknownLanguage => v1::Outcome::UnknownLanguage,
             Outcome::NoSpeech => v1::Outcome::NoSpeech,
         };
         let raw = |RawScore { scorer, value, count }| v1::RawScore { scorer, value, count };
         let score = |score: LanguageScore| v1::Score {
             language: score.language.into(),
+            includes: score.includes.into_iter().map(String::from).collect(),
             log_likelihood: score.log_likelihood,
             probability: score.probability,
+            probability_now: score.probability_now,
             raw: score.raw.into_iter().map(raw).collect(),
         };
         let segment = |Segment { start_seconds, end_seconds, language }| v1::Segment {
@@ -28,6 +31,8 @@ impl From<Report> for v1::Result {
             outcome: outcome.into(),
             language: report.language.map(String::from).unwrap_or_default(),
             speech_seconds: report.speech_seconds,
+            audio_seconds: report.audio_seconds,
+            unknown_probability: report.unknown_probability,
             scores: report.scores.into_iter().map(score).collect(),
             segments: report.segments.into_iter().map(segment).collect(),
             truncated: report.truncated,
@@ -42,14 +47,17 @@ impl TryFrom<v1::Result> for Report {
         let outcome = match result.outcome() {
             v1::Outcome::Identified => Outcome::Identified,
             v1::Outcome::Undecided | v1::Outcome::Unspecified => Outcome::Undecided,
+            v1::Outcome::UnknownLanguage => Outcome::UnknownLanguage,
             v1::Outcome::NoSpeech => Outcome::NoSpeech,
         };
         let raw = |v1::RawScore { scorer, value, count }| RawScore { scorer, value, count };
         let score = |score: v1::Score| {
             Ok(LanguageScore {
                 language: score.language.parse()?,
+                includes: parse_all(&score.includes)?,
                 log_likelihood: score.log_likelihood,
                 probability: score.probability,
+                probability_now: score.probability_now,
                 raw: score.raw.into_iter().map(raw).collect(),
             })
         };
@@ -61,6 +69,8 @@ impl TryFrom<v1::Result> for Report {
             outcome,
             language: (outcome == Outcome::Identified).then(|| result.language.parse()).transpose()?,
             speech_seconds: result.speech_seconds,
+            audio_seconds: result.audio_seconds,
+            unknown_probability: result.unknown_probability,
             scores: result.scores.into_iter().map(score).collect::<Result<_>>()?,
             segments: result.segments.into_iter().map(segment).collect::<Result<_>>()?,
             truncated: result.truncated,

@@ -82,8 +82,10 @@ enum State {
     Over,
 }
 
-enum Input {
+/// What a transport has for a call that needs bytes.
+pub enum Input {
     Audio(Bytes),
+    Restart,
     Close,
 }
 
@@ -113,9 +115,9 @@ impl OpenCall {
         }
     }
 
-    /// Answers [`Step::NeedsBytes`] with more audio, or with `None` at its end.
-    pub fn feed(&mut self, audio: Option<Bytes>) {
-        self.input = Some(audio.map_or(Input::Close, Input::Audio));
+    /// Answers [`Step::NeedsBytes`].
+    pub fn feed(&mut self, input: Input) {
+        self.input = Some(input);
         self.state = State::Busy;
     }
 
@@ -138,6 +140,11 @@ impl OpenCall {
 fn work(call: &mut Call, input: Option<Input>) -> (VecDeque<Event>, State) {
     match input {
         Some(Input::Audio(bytes)) => call.decoder().push(&bytes),
+        Some(Input::Restart) => {
+            if let Err(error) = call.restart() {
+                return (VecDeque::new(), State::Failed(error));
+            }
+        }
         Some(Input::Close) => call.decoder().close(),
         None => {}
     }

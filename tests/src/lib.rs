@@ -6,9 +6,11 @@ mod programs;
 
 use std::path::{Path, PathBuf};
 
-pub use self::audio::{invented_corpus, invented_speech, linear16, sample, samples_of, wav};
+pub use self::audio::{
+    decoded, invented_corpus, invented_model, invented_speech, linear16, ringback, sample, samples_of, tone, wav,
+};
 pub use self::hub::Hub;
-pub use self::programs::{Ran, Server, cli, command, run, server_command};
+pub use self::programs::{Ran, Server, cli, command, identify_bytes, run, server_command};
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the crate is inside the workspace")
@@ -23,6 +25,14 @@ pub fn speech_set(name: &str) -> String {
 /// The folder that holds `whisper-base/model.safetensors` and `whisper-small/model.safetensors`.
 pub fn checkpoints() -> String {
     std::env::var("DIALTONGUE_CHECKPOINTS").expect("DIALTONGUE_CHECKPOINTS is set")
+}
+
+#[track_caller]
+pub fn assert_near(value: &serde_json::Value, expected: f64, tolerance: f64) {
+    assert!(
+        value.as_f64().is_some_and(|value| (value - expected).abs() <= tolerance),
+        "{value} is not near {expected}"
+    );
 }
 
 /// A temporary folder whose paths come as text, ready to be arguments.

@@ -49,6 +49,11 @@ pub fn cli(arguments: &[&str]) -> Ran {
     run(&mut command(arguments), &[])
 }
 
+/// `dialtongue identify --json` on bytes from standard input.
+pub fn identify_bytes(options: &[&str], bytes: &[u8]) -> Ran {
+    run(command(&["identify", "--json", "-"]).args(options), bytes)
+}
+
 pub fn run(command: &mut Command, stdin: &[u8]) -> Ran {
     let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = child.unwrap_or_else(|error| panic!("{command:?}: {error}"));

@@ -38,12 +38,12 @@ pub fn expand(paths: &[PathBuf], raw: Option<RawFormat>) -> Result<Vec<Input>> {
     if paths.iter().filter(|path| path.as_os_str() == STDIN).count() > 1 {
         return Err(Error::Options("standard input can be read only once".into()));
     }
-    // The flags describe what a file's name does not. Only for a file that is named directly can
-    // they be meant to overrule it.
+    // The flags describe what a file's name does not. Only for a file that is named directly, or
+    // called no more than `.raw`, can they be meant to overrule it.
     let input = |path: PathBuf, is_named: bool, fault| {
-        let (by_name, is_mp3) =
-            (RawFormat::from_extension(&path), path.extension().is_some_and(|end| end.eq_ignore_ascii_case("mp3")));
-        let raw = if is_named { raw.or(by_name) } else { by_name.or(raw) };
+        let has_extension = |wanted| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(wanted));
+        let (by_name, is_mp3) = (RawFormat::from_extension(&path), has_extension("mp3"));
+        let raw = if is_named || has_extension("raw") { raw.or(by_name) } else { by_name.or(raw) };
         Input { raw: raw.filter(|_| !is_mp3), path, fault }
     };
     let mut inputs = Vec::new();

@@ -16,20 +16,15 @@ const REDRAW_INTERVAL: Duration = Duration::from_millis(30);
 
 #[derive(Default)]
 pub struct Bars {
-    /// The latest update of each channel that has no final report yet.
+    /// The latest update of each channel.
     channels: BTreeMap<usize, Report>,
     last_drawn: BTreeMap<usize, Instant>,
     lines_drawn: usize,
 }
 
 impl Bars {
-    pub fn show(&mut self, path: &str, report: Report, is_final: bool) -> io::Result<()> {
-        let (mut terminal, path) = (Term::buffered_stdout(), printable(path));
-        if is_final {
-            self.abandon()?;
-            block(&path, &report, true).try_for_each(|line| writeln!(terminal, "{line}"))?;
-            return terminal.flush();
-        }
+    pub fn update(&mut self, path: &str, report: Report) -> io::Result<()> {
+        let mut terminal = Term::buffered_stdout();
         let channel = report.channel;
         self.channels.insert(channel, report);
         if self.last_drawn.get(&channel).is_some_and(|time| time.elapsed() < REDRAW_INTERVAL) {
@@ -40,7 +35,8 @@ impl Bars {
         // Lines that wrapped or scrolled off could not be erased.
         let (rows, columns) = terminal.size();
         terminal.clear_last_lines(std::mem::take(&mut self.lines_drawn))?;
-        let lines = self.channels.values().flat_map(|report| block(&path, report, false));
+        let lines =
+            self.channels.values().flat_map(|report| block(&name_of(path, report, report.channel > 0), report, false));
         for line in lines.take(usize::from(rows).saturating_sub(1)) {
             writeln!(terminal, "{}", truncate_str(&line, columns.into(), "…"))?;
             self.lines_drawn += 1;
@@ -48,8 +44,7 @@ impl Bars {
         terminal.flush()
     }
 
-    /// Erases the updates.
-    pub fn abandon(&mut self) -> io::Result<()> {
+    pub fn erase(&mut self) -> io::Result<()> {
         match std::mem::take(self).lines_drawn {
             0 => Ok(()),
             lines => Term::stdout().clear_last_lines(lines),
@@ -57,23 +52,33 @@ impl Bars {
     }
 }
 
-/// Such as `call.wav: es, from 2.9 s of speech`.
-pub fn verdict(path: &str, report: &Report, is_final: bool) -> String {
-    let channel = if report.channel > 0 { format!(" (channel {})", report.channel) } else { String::new() };
-    let truncated = if report.truncated { "; the file is cut short" } else { "" };
-    if report.outcome == Outcome::NoSpeech {
-        return format!("{path}{channel}: no speech{truncated}");
-    }
-    let answer = report.language.as_ref().map_or(report.outcome.to_string(), ToString::to_string);
-    let so_far = if is_final { "" } else { " so far" };
-    format!(
-        "{path}{channel}: {}{so_far}, from {:.1} s of speech{truncated}",
-        style(answer).bold(),
-        report.speech_seconds
-    )
+pub fn name_of(path: &str, report: &Report, with_channel: bool) -> String {
+    printable(if with_channel { format!("{path} (channel {})", report.channel) } else { path.to_owned() })
 }
 
-fn block(path: &str, report: &Report, is_final: bool) -> impl Iterator<Item = String> {
+/// Such as `call.wav: es, from 2.9 s of speech`.
+pub fn headline(name: &str, report: &Report, is_final: bool) -> String {
+    let truncated = if report.truncated { "; the file is cut short" } else { "" };
+    let answer = match (report.outcome, &report.language) {
+        (Outcome::NoSpeech, _) => return format!("{name}: no speech{truncated}"),
+        (Outcome::UnknownLanguage, _) => "unknown language".into(),
+        (_, Some(language)) => language.to_string(),
+        (outcome, None) => outcome.to_string(),
+    };
+    let so_far = if is_final { "" } else { " so far" };
+    let mut line = format!("{name}: {}{so_far}, from {:.1} s of speech", style(answer).bold(), report.speech_seconds);
+    if report.outcome == Outcome::Undecided && report.unknown_probability >= 0.5 {
+        line += "; it may be none of the candidates";
+    }
+    if let [first, .., last] = &report.segments[..]
+        && report.segments.iter().any(|segment| segment.language != first.language)
+    {
+        line += &format!("; switches, {} {}", if is_final { "ending in" } else { "now" }, last.language);
+    }
+    line + truncated
+}
+
+pub fn block(name: &str, report: &Report, is_final: bool) -> Vec<String> {
     let shown = &report.scores[..report.scores.len().min(BARS_SHOWN)];
     let width = shown.iter().map(|score| score.language.as_str().len()).max().unwrap_or(0);
     let bars = shown.iter().map(move |score| {
@@ -82,5 +87,5 @@ fn block(path: &str, report: &Report, is_final: bool) -> impl Iterator<Item = St
         let (language, percent) = (&score.language, 100.0 * score.probability);
         format!("  {language:width$} {full}{empty} {percent:5.1}%  log-likelihood {:6.2}", score.log_likelihood)
     });
-    std::iter::once(verdict(path, report, is_final)).chain(bars)
+    std::iter::once(headline(name, report, is_final)).chain(bars).collect()
 }

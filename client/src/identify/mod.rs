@@ -3,8 +3,11 @@
 mod inputs;
 mod live;
 mod local;
+mod options;
 mod output;
+mod plot;
 mod remote;
+mod timeline;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -13,11 +16,12 @@ use std::sync::mpsc;
 
 use anyhow::Result;
 use clap::Args;
-use dialtongue_core::{CallOptions, Encoding, Event, Language, Model, RawFormat, SessionOptions};
+use dialtongue_core::{Encoding, Event, Model, RawFormat};
 
 use self::inputs::Input;
 use self::local::Local;
-use self::output::Output;
+use self::options::Judging;
+use self::output::{Output, Shown};
 use self::remote::Remote;
 
 /// Inputs started ahead of the one being printed, so that one long file does not idle the cores.
@@ -33,33 +37,22 @@ pub struct Arguments {
     /// Stream the audio to this server, such as http://127.0.0.1:50051
     #[arg(long, env = "DIALTONGUE_SERVER", value_name = "URL")]
     server: Option<String>,
-    /// The candidates [default: all of the model's languages]
-    #[arg(long, value_delimiter = ',', value_name = "TAGS")]
-    languages: Vec<Language>,
-    /// Read only the first N seconds of each file
-    #[arg(long, value_name = "N")]
-    max_seconds: Option<f64>,
-    /// Print a line of JSON for each file and channel
-    #[arg(long)]
-    json: bool,
-    /// Also print a line for every update, as the speech is scored
-    #[arg(long)]
-    updates: bool,
-    /// Add each scorer's own value to the JSON
-    #[arg(long, requires = "json")]
-    raw_scores: bool,
-    /// For headerless audio: mulaw, alaw, linear16 or float32
-    #[arg(long)]
-    encoding: Option<Encoding>,
-    /// For headerless audio: its sample rate [default: 8000 for mulaw and alaw]
-    #[arg(long, value_name = "HZ", requires = "encoding")]
-    rate: Option<u32>,
-    /// For headerless audio: its interleaved channels [default: 1]
-    #[arg(long, value_name = "N", requires = "encoding")]
-    channels: Option<u32>,
     /// Recordings, folders of them, or - for standard input
     #[arg(required = true, value_name = "FILE|DIR|-")]
     paths: Vec<PathBuf>,
+    #[command(flatten)]
+    judging: Judging,
+    #[command(flatten)]
+    shown: Shown,
+    /// mulaw, alaw, gsm, g722, linear16 or float32
+    #[arg(long, help_heading = "Headerless audio")]
+    encoding: Option<Encoding>,
+    /// The sample rate, which linear16 and float32 need
+    #[arg(long, value_name = "HZ", requires = "encoding", help_heading = "Headerless audio")]
+    rate: Option<u32>,
+    /// How many channels are interleaved [default: 1]
+    #[arg(long, value_name = "N", requires = "encoding", help_heading = "Headerless audio")]
+    channels: Option<u32>,
 }
 
 /// The engine, in this process or behind a server.
@@ -75,15 +68,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let raw =
         arguments.encoding.map(|encoding| RawFormat::new(encoding, arguments.rate, arguments.channels)).transpose()?;
     let inputs = inputs::expand(&arguments.paths, raw)?;
-    let mut output = Output::new(arguments.json, arguments.updates, inputs.len());
-    let options = CallOptions {
-        session: SessionOptions {
-            languages: arguments.languages,
-            raw_scores: arguments.raw_scores,
-            final_only: !output.wants_updates(),
-        },
-        max_seconds: arguments.max_seconds,
-    };
+    let mut output = Output::new(&arguments.shown, inputs.len())?;
+    let options = arguments.judging.into_options(arguments.shown.raw_scores, !output.wants_updates());
     // Leaked, so that the process can end while a worker still waits on a pipe.
     let engine: &dyn Engine = match &arguments.server {
         Some(url) => Box::leak(Box::new(Remote::connect(url, arguments.model.as_deref(), options)?)),
@@ -115,7 +101,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
                 }
             }
         }
+        output.end_input(&name)?;
         started.extend(waiting.next());
     }
+    output.finish()?;
     Ok(status)
 }

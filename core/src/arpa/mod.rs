@@ -71,13 +71,8 @@ impl<'a> LanguageModels<'a> {
             let window = Window::new(&self.model.scorers.slicer, frames.view(), is_last);
             words.extend(stream.push(&window).map(format::word));
         };
-        clip.read(|samples| {
-            front_end.gate.push(samples);
-            while let Some(frames) = front_end.next_window() {
-                add(frames, false);
-            }
-        })?;
-        add(front_end.last_window(), true);
+        clip.read(|samples| front_end.push(samples, &mut add))?;
+        front_end.finish(add);
         Ok(words.join(" "))
     }
 }

@@ -10,14 +10,15 @@ use super::examples::{self, Example, FOLDS};
 use super::fusion::{self, Fusion, Opinion, TERMS_AMONG_ALL, TERMS_AMONG_TRAINED};
 use super::head::Head;
 use super::states::States;
+use super::veto::Veto;
 use super::{Cascade, STAND_INS, Settings, Stage, StageSettings, Token, is_english, logits_of};
 use crate::corpus::{Clip, Skipped};
 use crate::error::{Result, fail};
-use crate::regression::{self, Trial};
+use crate::regression::{self, Fit, Trial};
 use crate::whisper::{self, Whisper};
 use crate::{Language, Model, Progress};
 
-const SURE_FROM: f64 = 0.9;
+const LENGTH_EXPONENTS: [f64; 6] = [0.0, 0.1, 0.2, 0.3, 0.4, 0.5];
 /// The smallest network is the most misled by an accent. In cross-validation this takes its errors
 /// on English from 3.4% to 1.3%, and costs under a point over all languages.
 const FIRST_STAGE_ENGLISH_LEAN: f64 = 1.0;
@@ -27,6 +28,7 @@ const FIRST_STAGE_ENGLISH_LEAN: f64 = 1.0;
 pub fn fit(
     networks: Vec<Whisper>,
     clips: &[Clip],
+    not_speech: &[Clip],
     states_folder: &Path,
     progress: &dyn Progress,
     skipped: &mut Vec<Skipped>,
@@ -40,9 +42,10 @@ pub fn fit(
     let networks: Vec<_> = networks.into_iter().map(open).collect::<Result<_>>()?;
     let examples = examples::gather(clips, &languages, &networks, progress, skipped)?;
     let census = Census::new(&examples, &languages, &tokens)?;
+    let veto = Veto::fit(&examples, not_speech, &networks[0], skipped)?;
 
     progress.begin("Fitting the heads", networks.len());
-    let mut settings = Settings { languages, sure_from: SURE_FROM, stages: Vec::new() };
+    let mut settings = Settings { languages, stages: Vec::new() };
     let mut opinions: Vec<Vec<Opinion>> = examples.iter().map(|_| Vec::new()).collect();
     let mut stages = Vec::new();
     for (index, States { whisper, .. }) in networks.into_iter().enumerate() {
@@ -62,9 +65,13 @@ pub fn fit(
             let head_scores = heads[example.fold].scores(example.states[index].view());
             opinions.push(Opinion { logits, corrections: corrections.clone(), head_scores });
         }
+        let fit_with = |exponent| (exponent, census.fit(&examples, &opinions, TERMS_AMONG_TRAINED, exponent));
+        let fits = LENGTH_EXPONENTS.into_par_iter().map(fit_with);
+        let (length_exponent, best) = fits.min_by(|a, b| a.1.loss.total_cmp(&b.1.loss)).expect("some were tried");
         let fusion = Fusion {
-            weights_among_all: census.weights(&examples, &opinions, TERMS_AMONG_ALL),
-            weights_among_trained: census.weights(&examples, &opinions, TERMS_AMONG_TRAINED),
+            weights_among_all: census.fit(&examples, &opinions, TERMS_AMONG_ALL, length_exponent).weights.data.into(),
+            weights_among_trained: best.weights.data.into(),
+            length_exponent,
             english_lean: if index == 0 { FIRST_STAGE_ENGLISH_LEAN } else { 0.0 },
         };
         // Whisper's own bias towards English is left in.
@@ -75,7 +82,7 @@ pub fn fit(
         stages.push(Stage { whisper, head: heads.swap_remove(FOLDS), corrections });
         progress.step();
     }
-    Ok(Model::new(Cascade { settings, tokens, stages }))
+    Ok(Model::new(Cascade { settings, tokens, stages, veto }))
 }
 
 /// Which languages have examples, and what weighs them alike.
@@ -114,13 +121,14 @@ impl Census {
     }
 
     /// Only the trained languages compete. The others never occur, so a fit would learn to bury them.
-    fn weights(&self, examples: &[Example], opinions: &[Vec<Opinion>], terms: usize) -> Vec<f64> {
+    fn fit(&self, examples: &[Example], opinions: &[Vec<Opinion>], terms: usize, length_exponent: f64) -> Fit {
         let trial = |(example, opinions): (&Example, &Vec<Opinion>)| Trial {
             language: self.trained.partition_point(|&language| language < example.language),
             share: self.shares[example.language],
-            scores: fusion::terms(opinions, terms).select_rows(&self.trained),
+            scores: fusion::terms(opinions, terms).select_rows(&self.trained)
+                * fusion::sharpness(example.seconds, length_exponent),
             exposure: 0.0,
         };
-        regression::fit(&Vec::from_iter(examples.iter().zip(opinions).map(trial))).weights.data.into()
+        regression::fit(&Vec::from_iter(examples.iter().zip(opinions).map(trial)))
     }
 }

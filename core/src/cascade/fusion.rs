@@ -28,6 +28,15 @@ pub struct Fusion {
     pub weights_among_trained: Vec<f64>,
     /// Added to English in the second step.
     pub english_lean: f64,
+    /// The networks are as sure of one second as of five, but are not as right. See [`sharpness`].
+    #[serde(default)]
+    pub length_exponent: f64,
+}
+
+/// What the weights are multiplied by for speech of this length. The training clips say nothing
+/// about lengths outside this range.
+pub fn sharpness(seconds: f64, exponent: f64) -> f64 {
+    (seconds.clamp(0.25, 5.0) / 3.0).powf(exponent)
 }
 
 /// A row for each language, and `count` columns for each opinion.
@@ -41,6 +50,7 @@ pub fn terms(opinions: &[Opinion], count: usize) -> DMatrix<f64> {
 impl Fusion {
     pub fn suits(&self, networks: usize) -> bool {
         self.english_lean.abs() < 1e6
+            && self.length_exponent.abs() < 10.0
             && [(&self.weights_among_all, TERMS_AMONG_ALL), (&self.weights_among_trained, TERMS_AMONG_TRAINED)]
                 .iter()
                 .all(|(weights, count)| {
@@ -53,13 +63,16 @@ impl Fusion {
     pub fn apply(
         &self,
         opinions: &[Opinion],
+        seconds: f64,
         english: Option<usize>,
         is_trained: impl Fn(usize) -> bool,
         has_token: impl Fn(usize) -> bool,
     ) -> Vec<f64> {
-        let among_all = terms(opinions, TERMS_AMONG_ALL) * DVector::from_column_slice(&self.weights_among_all);
-        let mut among_trained =
-            terms(opinions, TERMS_AMONG_TRAINED) * DVector::from_column_slice(&self.weights_among_trained);
+        let weighted = |count, weights| {
+            terms(opinions, count) * DVector::from_column_slice(weights) * sharpness(seconds, self.length_exponent)
+        };
+        let among_all = weighted(TERMS_AMONG_ALL, &self.weights_among_all);
+        let mut among_trained = weighted(TERMS_AMONG_TRAINED, &self.weights_among_trained);
         if let Some(english) = english {
             among_trained[english] += self.english_lean;
         }
@@ -86,6 +99,7 @@ mod tests {
             weights_among_all: vec![1.0, 1.0],
             weights_among_trained: vec![0.0, 0.0, 1.0],
             english_lean: 5f64.ln(),
+            length_exponent: 0.5,
         };
         // Two trained languages (the second is English), an untrained one, and a trained one that borrows the first's token.
         let opinion = Opinion {
@@ -93,7 +107,7 @@ mod tests {
             corrections: Array1::zeros(4),
             head_scores: array![1.0f32, 1.0, 1.0, 2.0].ln() + 50.0,
         };
-        let fused = fusion.apply(&[opinion], Some(1), |language| language != 2, |language| language != 3);
+        let fused = fusion.apply(&[opinion], 3.0, Some(1), |language| language != 2, |language| language != 3);
         for (fused, expected) in fused.iter().zip([0.05, 0.25, 0.6, 0.1]) {
             assert!((fused.exp() - expected).abs() < 1e-5, "{} is not {expected}", fused.exp());
         }

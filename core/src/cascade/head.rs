@@ -74,6 +74,11 @@ impl Head {
         self.weights.dot(&state) + &self.intercepts
     }
 
+    /// The weights and intercept of one language's score less another's.
+    pub fn contrast(&self, one: usize, other: usize) -> (Array1<f32>, f32) {
+        (&self.weights.row(one) - &self.weights.row(other), self.intercepts[one] - self.intercepts[other])
+    }
+
     pub fn add_to(&self, tensors: Tensors) -> Tensors {
         let Statistics { counts, means, covariance } = &self.statistics;
         let upper = covariance.indexed_iter().filter(|((row, column), _)| row <= column).map(|(_, &value)| value);

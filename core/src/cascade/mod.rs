@@ -1,12 +1,14 @@
 //! The engine of `auto` and `fast`: Whisper's own guess, sharpened by a fitted head, with each
 //! larger network asked only when those before it are unsure.
 
+mod degrade;
 mod examples;
 mod fit;
 mod fusion;
 mod head;
 mod listener;
 mod states;
+mod veto;
 
 use std::sync::Arc;
 
@@ -17,24 +19,28 @@ pub use self::fit::fit;
 use self::fusion::{Fusion, Opinion};
 use self::head::Head;
 use self::listener::CascadeListener;
+use self::veto::Veto;
 use crate::engine::{Engine, Listener};
 use crate::error::{Result, fail};
 use crate::model::{Description, Files, Tensors};
+use crate::score::{Evidence, Sums};
 use crate::whisper::{self, Network, Whisper};
-use crate::{Language, SAMPLE_RATE_HZ};
+use crate::{HOP_SAMPLES, Language};
 
-/// The most speech that is scored at once. Beyond this, windows are scored apart and added up.
-const WINDOW_SAMPLES: usize = 8 * SAMPLE_RATE_HZ as usize;
+const VETO_FILE: &str = "not-speech";
 
 /// Languages that Whisper lacks, each with the one that it takes them for. The head tells them apart.
 const STAND_INS: [(&str, &str); 1] = [("yue", "zh")];
+
+/// About what English gains in log-likelihood over other languages; see [`is_english`].
+const ENGLISH_FAVOUR: f64 = 2.0;
+/// See [`redundancy`]. This is a cautious choice, not a fitted one.
+const SATURATION_SECONDS: f64 = 5.0;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Settings {
     /// In the order of every per-language table.
     pub languages: Vec<Language>,
-    /// A stage whose best candidate is less likely than this calls on the next.
-    pub sure_from: f64,
     pub stages: Vec<StageSettings>,
 }
 
@@ -50,6 +56,7 @@ pub(crate) struct Cascade {
     settings: Settings,
     tokens: Vec<Token>,
     stages: Vec<Stage>,
+    veto: Option<Veto>,
 }
 
 /// Where a language's logit comes from.
@@ -84,6 +91,12 @@ fn is_english(language: &Language) -> bool {
     language.as_str() == "en"
 }
 
+/// A voice that misleads the networks goes on misleading them, so this much speech says this many
+/// times less than if its moments were independent.
+fn redundancy(seconds: f64) -> f64 {
+    1.0 + seconds / SATURATION_SECONDS
+}
+
 fn head_file(network: Network) -> String {
     format!("head-{network}")
 }
@@ -106,27 +119,58 @@ impl Cascade {
             Ok(Stage { whisper: Arc::new(open(network)?), head, corrections })
         };
         let stages = settings.stages.iter().map(load).collect::<Result<_>>()?;
-        Ok(Self { settings, tokens, stages })
+        let read_veto = |tensors: &Tensors| Veto::from_tensors(tensors, settings.stages[0].network.width());
+        let veto = files.has(VETO_FILE).then(|| files.read(VETO_FILE, read_veto)).transpose()?;
+        Ok(Self { settings, tokens, stages, veto })
     }
 
     pub fn networks(&self) -> impl Iterator<Item = &Whisper> {
         self.stages.iter().map(|stage| stage.whisper.as_ref())
     }
 
-    /// Runs one stage's network.
-    fn opinion(&self, stage: usize, speech: &[f32]) -> Opinion {
+    /// Runs one stage's network; `None` if it hears no speech.
+    fn opinion(&self, stage: usize, speech: &[f32]) -> Option<Opinion> {
         let Stage { whisper, head, corrections } = &self.stages[stage];
         let state = whisper.state(speech);
+        if stage == 0 && self.veto.as_ref().is_some_and(|veto| veto.rejects(state.view())) {
+            return None;
+        }
         let logits = logits_of(whisper, &self.tokens, state.view());
-        Opinion { logits, corrections: corrections.clone(), head_scores: head.scores(state.view()) }
+        Some(Opinion { logits, corrections: corrections.clone(), head_scores: head.scores(state.view()) })
+    }
+
+    /// Each network's own logits, and last their fusion, scaled so that it adds up over spans.
+    fn evidence(&self, opinions: &[Opinion], samples: usize) -> Evidence {
+        let mut evidence = Evidence { sums: Vec::new(), frames: (samples / HOP_SAMPLES) as u64 };
+        for stage in 0..self.stages.len() {
+            evidence.sums.push(match opinions.get(stage) {
+                Some(opinion) => Sums { values: opinion.logits.iter().copied().map(f64::from).collect(), count: 1 },
+                None => Sums { values: vec![0.0; self.tokens.len()], count: 0 },
+            });
+        }
+        // The favour is taken out here and given back once, or it would grow with the call.
+        let even = self.favouring_english(self.fuse(opinions, evidence.seconds()), -ENGLISH_FAVOUR);
+        let scale = redundancy(evidence.seconds());
+        evidence.sums.push(Sums { values: even.iter().map(|value| value * scale).collect(), count: 1 });
+        evidence
+    }
+
+    fn english(&self) -> Option<usize> {
+        self.settings.languages.iter().position(is_english)
+    }
+
+    fn favouring_english(&self, mut values: Vec<f64>, favour: f64) -> Vec<f64> {
+        self.english().into_iter().for_each(|english| values[english] += favour);
+        values
     }
 
     /// A log-probability for each language, from the opinions of the first few stages.
-    fn fuse(&self, opinions: &[Opinion]) -> Vec<f64> {
+    fn fuse(&self, opinions: &[Opinion], seconds: f64) -> Vec<f64> {
         let last = opinions.len() - 1;
         let is_trained = |language| self.stages[last].head.knows(language);
-        let english = self.settings.languages.iter().position(is_english);
-        self.settings.stages[last].fusion.apply(opinions, english, is_trained, |language| self.tokens[language].is_own)
+        self.settings.stages[last]
+            .fusion
+            .apply(opinions, seconds, self.english(), is_trained, |language| self.tokens[language].is_own)
     }
 }
 
@@ -143,8 +187,21 @@ impl Engine for Cascade {
         self.networks().map(|whisper| whisper.network().to_string()).collect()
     }
 
-    fn listen(self: Arc<Self>, candidates: &[usize], final_only: bool) -> Box<dyn Listener> {
-        Box::new(CascadeListener::new(self, candidates, final_only))
+    fn is_incremental(&self) -> bool {
+        false
+    }
+
+    fn listen(self: Arc<Self>) -> Box<dyn Listener> {
+        Box::new(CascadeListener::new(self))
+    }
+
+    fn log_likelihoods(&self, evidence: &Evidence) -> Option<Vec<f64>> {
+        Some(self.favouring_english(self.even_log_likelihoods(evidence)?, ENGLISH_FAVOUR))
+    }
+
+    fn even_log_likelihoods(&self, evidence: &Evidence) -> Option<Vec<f64>> {
+        let discount = redundancy(evidence.seconds());
+        Some(evidence.sums.last()?.values.iter().map(|value| value / discount).collect())
     }
 
     fn save(&self, files: &mut Files) -> Description {
@@ -154,6 +211,7 @@ impl Engine for Cascade {
                 &head.add_to(Tensors::default()).with("corrections", corrections),
             );
         }
+        self.veto.iter().for_each(|veto| files.write(VETO_FILE, &veto.to_tensors()));
         Description::Cascade(self.settings.clone())
     }
 }

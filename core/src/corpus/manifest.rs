@@ -15,7 +15,8 @@ const COLUMNS: [&str; 6] = ["path", "language", "speaker", "channel", "start", "
 /// The position of each of [`COLUMNS`].
 type Header = [Option<usize>; COLUMNS.len()];
 
-pub fn read(path: &Path) -> Result<Vec<Clip>> {
+/// `unstated` is the language of the rows that give none.
+pub fn read(path: &Path, unstated: Option<&str>) -> Result<Vec<Clip>> {
     let text = crate::read_text(path)?;
     let folder = path.parent().unwrap_or(path);
     for separator in SEPARATORS {
@@ -29,7 +30,7 @@ pub fn read(path: &Path) -> Result<Vec<Clip>> {
         }
         let header = COLUMNS.map(|name| positions(&titles, name).next());
         let to_clip = |row: StringRecord| {
-            parse_row(&row, &header, folder)
+            parse_row(&row, &header, folder, unstated)
                 .map_err(|error| Error::Data(format!("{}, line {}: {error}", path.display(), line_of(&row, &text))))
         };
         // Joined manifests repeat their header.
@@ -57,10 +58,10 @@ fn is_blank_or_comment(row: &StringRecord) -> bool {
     row.iter().all(str::is_empty) || (row[0].starts_with('#') && !crate::is_audio_path(row[0].as_ref()))
 }
 
-fn parse_row(row: &StringRecord, header: &Header, folder: &Path) -> Result<Clip> {
+fn parse_row(row: &StringRecord, header: &Header, folder: &Path, unstated: Option<&str>) -> Result<Clip> {
     let [path, language, speaker, channel, start, end] =
         header.map(|position| row.get(position?).map(unquoted).filter(|cell| !cell.is_empty()));
-    let (Some(path), Some(language)) = (path, language) else {
+    let (Some(path), Some(language)) = (path, language.or(unstated)) else {
         fail!(Data, "the row needs both a path and a language");
     };
     let span_seconds = start.map_or(Ok(0.0), parse_seconds)?..end.map_or(Ok(f64::INFINITY), parse_seconds)?;

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use crate::error::{Error, Result, fail};
-use crate::{Decoder, Language, Step, is_audio_path, seconds_in};
+use crate::{Channels, Decoder, Language, Step, is_audio_path, seconds_in};
 
 /// A recording, or part of one, in one language.
 #[derive(Clone, Debug)]
@@ -36,9 +36,18 @@ pub struct Skipped {
     pub reason: String,
 }
 
+impl Skipped {
+    pub(crate) const SPEECHLESS: &str = "too little speech was found in it";
+
+    /// Whether the recording was read, and only lacks speech.
+    pub fn is_speechless(&self) -> bool {
+        self.reason == Self::SPEECHLESS
+    }
+}
+
 /// The clips that a CSV manifest or a folder lists. No audio is read yet.
 pub fn load(data: &Path) -> Result<Vec<Clip>> {
-    let clips = if data.is_dir() { from_folder(data)? } else { manifest::read(data)? };
+    let clips = if data.is_dir() { from_folder(data)? } else { manifest::read(data, None)? };
     if clips.is_empty() {
         fail!(
             Data,
@@ -47,6 +56,11 @@ pub fn load(data: &Path) -> Result<Vec<Clip>> {
         );
     }
     Ok(clips)
+}
+
+/// The clips that a CSV manifest of music and noise lists. They get the tag for "no language".
+pub fn load_not_speech(manifest: &Path) -> Result<Vec<Clip>> {
+    manifest::read(manifest, Some("zxx"))
 }
 
 /// The distinct languages of `clips`, in order.
@@ -87,22 +101,12 @@ fn from_folder(root: &Path) -> Result<Vec<Clip>> {
 impl Clip {
     /// Streams the clip as 8 kHz mono, and gives its length in seconds.
     pub(crate) fn read(&self, mut take: impl FnMut(&[f32])) -> Result<f64> {
-        let mut decoder = Decoder::open(&self.path, None)?.between(self.span_seconds.start, self.span_seconds.end);
+        let decoder = Decoder::open(&self.path, None)?.between(self.span_seconds.start, self.span_seconds.end);
+        let mut decoder = decoder.hearing(self.channel.map_or(Channels::Mixed, Channels::Only));
         let mut count = 0;
         while let Step::Ready(channels) = decoder.next_block()? {
             count += channels[0].len() as u64;
-            match (self.channel, channels) {
-                (None, [only]) => take(only),
-                (None, _) => {
-                    let mix =
-                        |at: usize| channels.iter().map(|channel| channel[at]).sum::<f32>() / channels.len() as f32;
-                    take(&Vec::from_iter((0..channels[0].len()).map(mix)));
-                }
-                (Some(channel), _) if channel < channels.len() => take(&channels[channel]),
-                (Some(channel), _) => {
-                    fail!(Audio, "there is no channel {channel}: the file has {}, counted from 0", channels.len())
-                }
-            }
+            take(&channels[0]);
         }
         if count == 0 {
             fail!(Audio, "there is no audio after {} s", self.span_seconds.start);

@@ -5,9 +5,12 @@ use std::mem;
 
 use symphonia::core::io::{MediaSource, ReadOnlySource};
 
+use super::sniff::ContainerKind;
 use crate::error::{Result, fail};
 
 const READ_BYTES: usize = 32 * 1024;
+/// Of an M4A file from a pipe, which is held whole. That is over ten hours at 192 kbit/s.
+const PIPED_LIMIT_BYTES: usize = 1 << 30;
 
 pub struct Input {
     buffer: Vec<u8>,
@@ -23,7 +26,7 @@ impl Input {
     }
 
     pub fn pulled(source: Box<dyn MediaSource>) -> Self {
-        Self { source: Some(source), ..Self::pushed(usize::MAX) }
+        Self { source: Some(source), ..Self::pushed(PIPED_LIMIT_BYTES) }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -84,11 +87,16 @@ impl Input {
     }
 
     /// All of the input as a reader; `None` while pushed bytes are still arriving.
-    pub fn take_source(&mut self, format_name: &str) -> Result<Option<Box<dyn MediaSource>>> {
+    pub fn take_source(&mut self, kind: ContainerKind) -> Result<Option<Box<dyn MediaSource>>> {
+        // An M4A file's index is usually at its end.
+        if kind == ContainerKind::M4a && self.source.as_ref().is_some_and(|source| !source.is_seekable()) {
+            self.want(self.limit_bytes + 1)?;
+            self.source = None;
+        }
         if self.buffer.len() > self.limit_bytes {
             fail!(
                 Limit,
-                "the {format_name} upload is over the limit of {} bytes; stream WAV or headerless audio, which have none",
+                "the {kind} upload is over the limit of {} bytes; stream WAV or headerless audio, which have none",
                 self.limit_bytes
             );
         }

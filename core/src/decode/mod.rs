@@ -1,13 +1,19 @@
 //! Bytes to 8 kHz samples, one stream per channel, a bounded block at a time.
 //!
-//! Headerless audio and WAV are decoded as their bytes arrive. FLAC, MP3 and Ogg are read from
-//! a file or pipe as needed; pushed to a decoder, they are held until their last byte.
+//! Headerless audio, WAV and SPHERE are decoded as their bytes arrive. The other containers are
+//! read from a file or pipe as needed; pushed to a decoder, they are held until their last byte.
 
+mod blocks;
+mod channels;
 mod container;
 mod input;
-mod pcm;
+mod opus;
+mod packets;
+mod raw;
 mod resample;
 mod sniff;
+mod sphere;
+mod stream;
 mod wav;
 
 use std::fs::File;
@@ -16,21 +22,22 @@ use std::path::Path;
 
 use symphonia::core::io::{MediaSource, ReadOnlySource};
 
+use self::blocks::Blocks;
+pub use self::channels::Channels;
 use self::container::Container;
 use self::input::Input;
-use self::pcm::PcmFormat;
-pub use self::pcm::{Encoding, RawFormat};
+pub use self::raw::{Encoding, RawFormat};
 pub(crate) use self::resample::Resampler;
 use self::sniff::Form;
 pub use self::sniff::is_audio_path;
-use self::wav::Wav;
-use crate::SAMPLE_RATE_HZ;
+use self::sphere::Sphere;
+use self::stream::Stream;
 use crate::error::{Result, fail};
 
 const RATES_HZ: std::ops::RangeInclusive<u32> = 4_000..=384_000;
 const MOST_CHANNELS: usize = 16;
-/// Float files are sometimes scaled like integers, but never beyond 32 bits.
-const LARGEST_SAMPLE: f32 = 4.3e9;
+/// A codec's frames lean on the ones before them, so a seek lands this much early.
+const WARM_UP_SECONDS: f64 = 1.0;
 
 /// The rate and channel count of audio before resampling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,6 +106,7 @@ pub struct Decoder {
     raw: Option<RawFormat>,
     start_seconds: f64,
     end_seconds: f64,
+    channels: Channels,
     header: wav::Header,
     stream: Option<Stream>,
 }
@@ -130,13 +138,22 @@ impl Decoder {
     }
 
     fn new(input: Input, raw: Option<RawFormat>) -> Self {
-        let header = wav::Header::default();
-        Self { input, raw, start_seconds: 0.0, end_seconds: f64::INFINITY, header, stream: None }
+        let (channels, header) = Default::default();
+        Self { input, raw, start_seconds: 0.0, end_seconds: f64::INFINITY, channels, header, stream: None }
     }
 
     /// Decodes only the audio between these two times.
     pub(crate) fn between(self, start_seconds: f64, end_seconds: f64) -> Self {
         Self { start_seconds, end_seconds, ..self }
+    }
+
+    pub(crate) fn hearing(self, channels: Channels) -> Self {
+        Self { channels, ..self }
+    }
+
+    /// Whether pushed bytes are being held until their container is complete.
+    pub(crate) fn is_holding(&self) -> bool {
+        self.stream.is_none() && matches!(sniff::form(self.input.bytes(), self.raw), Ok(Form::Container(_)))
     }
 
     /// Adds bytes, which may be cut anywhere.
@@ -156,7 +173,7 @@ impl Decoder {
             let layout = codec.layout();
             let wanted = layout.frames_in(self.start_seconds)..layout.frames_in(self.end_seconds);
             let position = if wanted.start > 0 { codec.seek(&mut self.input, wanted.start)? } else { 0 };
-            self.stream = Some(Stream::new(codec, position, wanted));
+            self.stream = Some(Stream::new(codec, position, wanted, self.channels)?);
         }
         self.stream.as_mut().map_or(Ok(Step::NeedsBytes), |stream| stream.next_block(&mut self.input))
     }
@@ -175,91 +192,13 @@ impl Decoder {
             return Ok(None);
         };
         Ok(match form {
-            Form::Raw(raw) => Some(Box::new(PcmFormat::from(raw))),
-            Form::Wav => self.header.read(&mut self.input)?.map(|wav: Wav| Box::new(wav) as _),
-            Form::Container(name) => match self.input.take_source(name)? {
-                Some(source) => Some(Box::new(Container::open(source, name)?)),
+            Form::Raw(raw) => Some(Box::new(Blocks::headerless(raw)?)),
+            Form::Wav => self.header.read(&mut self.input)?.map(|wav| Box::new(wav) as _),
+            Form::Sphere => Sphere::read(&mut self.input)?.map(|sphere| Box::new(sphere) as _),
+            Form::Container(kind) => match self.input.take_source(kind)? {
+                Some(source) => Some(Box::new(Container::open(source, kind)?)),
                 None => None,
             },
         })
-    }
-}
-
-/// Cuts a codec's output to the wanted span, splits its channels and resamples them.
-struct Stream {
-    codec: Box<dyn Codec>,
-    position: u64,
-    wanted: std::ops::Range<u64>,
-    interleaved: Vec<f32>,
-    resamplers: Vec<Resampler>,
-    channels: Vec<Vec<f32>>,
-    ended: bool,
-    truncated: bool,
-}
-
-impl Stream {
-    fn new(codec: Box<dyn Codec>, position: u64, wanted: std::ops::Range<u64>) -> Self {
-        let Layout { rate_hz, channels } = codec.layout();
-        Self {
-            codec,
-            position,
-            wanted,
-            interleaved: Vec::new(),
-            resamplers: (0..channels).map(|_| Resampler::new(rate_hz, SAMPLE_RATE_HZ)).collect(),
-            channels: vec![Vec::new(); channels],
-            ended: false,
-            truncated: false,
-        }
-    }
-
-    fn next_block(&mut self, input: &mut Input) -> Result<Step<&[Vec<f32>]>> {
-        if self.ended {
-            return Ok(Step::End);
-        }
-        self.channels.iter_mut().for_each(Vec::clear);
-        let wants_more = self.position < self.wanted.end;
-        match if wants_more { self.codec.decode(input, &mut self.interleaved)? } else { Step::End } {
-            Step::Ready(()) => self.split_and_resample()?,
-            Step::NeedsBytes => {
-                // An idle stream should not keep the room that its largest message needed.
-                self.interleaved = Vec::new();
-                self.channels.fill(Vec::new());
-                return Ok(Step::NeedsBytes);
-            }
-            Step::End => {
-                if wants_more && self.position == 0 {
-                    fail!(Audio, "there is no audio after the header");
-                }
-                self.ended = true;
-                self.truncated = wants_more && self.codec.is_truncated();
-                for (resampler, channel) in self.resamplers.iter_mut().zip(&mut self.channels) {
-                    resampler.finish(channel);
-                }
-            }
-        }
-        Ok(Step::Ready(&self.channels))
-    }
-
-    fn split_and_resample(&mut self) -> Result<()> {
-        let count = self.channels.len();
-        let frames = (self.interleaved.len() / count) as u64;
-        let offset = |frame: u64| frame.saturating_sub(self.position).min(frames) as usize * count;
-        let samples = &self.interleaved[offset(self.wanted.start)..offset(self.wanted.end)];
-        self.position += frames;
-        // A fold, unlike `all`, has no early exit to keep it from being vectorised.
-        if !samples.iter().fold(true, |sane, sample| sane & (sample.abs() <= LARGEST_SAMPLE)) {
-            fail!(Audio, "the audio holds samples that are NaN, infinite or absurdly large");
-        }
-        if count == 1 {
-            self.resamplers[0].push(samples, &mut self.channels[0]);
-            return Ok(());
-        }
-        let mut single = Vec::new();
-        for (index, (resampler, channel)) in self.resamplers.iter_mut().zip(&mut self.channels).enumerate() {
-            single.clear();
-            single.extend(samples.chunks_exact(count).map(|frame| frame[index]));
-            resampler.push(&single, channel);
-        }
-        Ok(())
     }
 }

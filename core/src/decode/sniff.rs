@@ -1,23 +1,48 @@
 //! Tells the form of a recording from its first bytes.
 
+use std::fmt;
 use std::path::Path;
 
 use super::RawFormat;
 use crate::error::{Result, fail};
 
-pub const HEAD_BYTES: usize = 12;
+pub const HEAD_BYTES: usize = 32;
+pub const IF_HEADERLESS: &str = "if this is headerless audio, give its encoding and sample rate";
+const SUPPORTED: &str = "WAV, SPHERE, FLAC, MP3, Ogg, M4A or WebM";
 
 /// Formats that cannot be decoded are here too, so that a folder's recordings are never passed
 /// over in silence.
-const AUDIO_EXTENSIONS: [&str; 20] = [
-    "aac", "aif", "aiff", "amr", "au", "flac", "g722", "g729", "gsm", "m4a", "mp3", "oga", "ogg", "opus", "pcm", "raw",
-    "sph", "wav", "wave", "webm",
+const AUDIO_EXTENSIONS: [&str; 21] = [
+    "aac", "aif", "aiff", "amr", "au", "flac", "g729", "m4a", "mka", "mp3", "mp4", "nist", "oga", "ogg", "opus", "pcm",
+    "sph", "wav", "wav49", "wave", "webm",
 ];
 
 pub enum Form {
     Raw(RawFormat),
     Wav,
-    Container(&'static str),
+    Sphere,
+    Container(ContainerKind),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ContainerKind {
+    Flac,
+    Mp3,
+    Ogg,
+    M4a,
+    Webm,
+}
+
+impl fmt::Display for ContainerKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Flac => "FLAC",
+            Self::Mp3 => "MP3",
+            Self::Ogg => "Ogg",
+            Self::M4a => "M4A",
+            Self::Webm => "WebM",
+        })
+    }
 }
 
 /// Whether a file found in a folder is named like a recording.
@@ -29,30 +54,37 @@ pub fn is_audio_path(path: &Path) -> bool {
 
 /// An unmistakable header wins over `raw`: decoding a container as samples would give noise.
 pub fn form(head: &[u8], raw: Option<RawFormat>) -> Result<Form> {
+    let head = &head[..head.len().min(HEAD_BYTES)];
     let unsupported = match (head, raw) {
         ([b'R', b'I', b'F', b'F', rest @ ..] | [b'R', b'F', b'6', b'4', rest @ ..], _)
             if rest.get(4..8).is_none_or(|kind| kind == b"WAVE") =>
         {
             return Ok(Form::Wav);
         }
-        ([b'f', b'L', b'a', b'C', ..], _) => return Ok(Form::Container("FLAC")),
-        ([b'O', b'g', b'g', b'S', 0, ..], _) => return Ok(Form::Container("Ogg")),
-        ([b'I', b'D', b'3', 2..=4, 0, ..], _) => return Ok(Form::Container("MP3")),
-        ([_, _, _, _, b'f', b't', b'y', b'p', ..], _) => "M4A",
-        ([b'N', b'I', b'S', b'T', b'_', ..], _) => "NIST SPHERE",
+        ([b'N', b'I', b'S', b'T', b'_', ..], _) => return Ok(Form::Sphere),
+        ([b'f', b'L', b'a', b'C', ..], _) => return Ok(Form::Container(ContainerKind::Flac)),
+        ([b'O', b'g', b'g', b'S', 0, ..], _) => return Ok(Form::Container(ContainerKind::Ogg)),
+        ([b'I', b'D', b'3', 2..=4, 0, ..], _) => return Ok(Form::Container(ContainerKind::Mp3)),
+        ([_, _, _, _, b'f', b't', b'y', b'p', ..], _) => return Ok(Form::Container(ContainerKind::M4a)),
+        ([0x1a, 0x45, 0xdf, 0xa3, ..], _) => return Ok(Form::Container(ContainerKind::Webm)),
         ([b'F', b'O', b'R', b'M', _, _, _, _, b'A', b'I', b'F', ..], _) => "AIFF",
         ([b'#', b'!', b'A', b'M', b'R', ..], _) => "AMR",
         ([b'.', b's', b'n', b'd', 0, ..], _) => "Sun AU",
-        ([0x1a, 0x45, 0xdf, 0xa3, ..], _) => "WebM",
         ([], _) => fail!(Audio, "there is no audio: the input is empty"),
         (_, Some(raw)) => return Ok(Form::Raw(raw)),
-        (&[0xff, version, rates, ..], None) if is_layer_3_header(version, rates) => return Ok(Form::Container("MP3")),
-        (_, None) => fail!(
-            Audio,
-            "not WAV, FLAC, MP3 or Ogg Vorbis; if this is headerless PCM or G.711, give its encoding and sample rate"
-        ),
+        (&[0xff, version, rates, ..], None) if is_layer_3_header(version, rates) => {
+            return Ok(Form::Container(ContainerKind::Mp3));
+        }
+        (_, None) if is_text(head) => fail!(Audio, "this is text, not audio"),
+        (_, None) => fail!(Audio, "this is not audio with a header ({SUPPORTED}); {IF_HEADERLESS}"),
     };
-    fail!(Audio, "{unsupported} is not supported; convert it to WAV, FLAC, MP3 or Ogg Vorbis")
+    fail!(Audio, "{unsupported} is not supported; convert it to {SUPPORTED}")
+}
+
+/// Loud G.711 can be all letters and signs, but it is never spaced like words.
+fn is_text(head: &[u8]) -> bool {
+    head.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace())
+        && head.iter().any(u8::is_ascii_whitespace)
 }
 
 /// The second and third bytes of an MPEG frame: sync, layer III, and no reserved rate.

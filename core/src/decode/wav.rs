@@ -3,7 +3,7 @@
 //! Recorders and pipes leave the size of the `data` chunk at zero, at a huge placeholder or at a
 //! stale value. So the audio ends where that size says only if another chunk starts there.
 
-use super::pcm::{PcmFormat, Sample};
+use super::blocks::{Blocks, Coding};
 use super::{Codec, Input, Layout, Step};
 use crate::error::{Result, fail};
 
@@ -21,7 +21,7 @@ const SIZE_SLACK_BYTES: u64 = 128;
 pub struct Header {
     begun: bool,
     bytes_to_skip: u64,
-    format: Option<PcmFormat>,
+    format: Option<Blocks>,
 }
 
 impl Header {
@@ -44,7 +44,7 @@ impl Header {
             let size = u32_at(input.bytes(), 4);
             match &input.bytes()[..4] {
                 b"data" => {
-                    let Some(format) = self.format else { fail!(Audio, "the WAV header has no fmt chunk") };
+                    let Some(format) = self.format.take() else { fail!(Audio, "the WAV header has no fmt chunk") };
                     input.consume(CHUNK_HEADER_BYTES);
                     return Ok(Some(Wav { format, declared_bytes: size, bytes_left: Some(size.into()) }));
                 }
@@ -66,7 +66,7 @@ impl Header {
     }
 }
 
-fn parse_format(chunk: &[u8]) -> Result<PcmFormat> {
+fn parse_format(chunk: &[u8]) -> Result<Blocks> {
     if chunk.len() < 16 {
         fail!(Audio, "the WAV fmt chunk has {} bytes, fewer than 16", chunk.len());
     }
@@ -75,32 +75,35 @@ fn parse_format(chunk: &[u8]) -> Result<PcmFormat> {
         tag => tag,
     };
     let bits = u16_at(chunk, 14);
-    let sample = match (tag, bits.div_ceil(8)) {
-        (1, 1) => Sample::U8,
-        (1, 2) => Sample::I16,
-        (1, 3) => Sample::I24,
-        (1, 4) => Sample::I32,
-        (3, 4) => Sample::F32,
-        (3, 8) => Sample::F64,
-        (6, _) => Sample::Alaw,
-        (7, _) => Sample::Mulaw,
+    let coding = match (tag, bits.div_ceil(8)) {
+        (1, 1) => Coding::U8,
+        (1, 2) => Coding::I16,
+        (1, 3) => Coding::I24,
+        (1, 4) => Coding::I32,
+        (3, 4) => Coding::F32,
+        (3, 8) => Coding::F64,
+        (6, _) => Coding::Alaw,
+        (7, _) => Coding::Mulaw,
+        (0x31, _) => Coding::GsmPairs(Box::default()),
+        (0x65 | 0x28f, _) => Coding::G722(Box::default()),
         _ => {
             let codec = match tag {
                 1 | 3 => format!("{bits}-bit samples"),
                 0x02 | 0x11 => "ADPCM".into(),
-                0x31 => "GSM".into(),
                 0x55 => "MP3".into(),
                 _ => format!("format {tag:#x}"),
             };
-            fail!(Audio, "WAV that holds {codec} is not supported; convert it to PCM, float, mu-law or A-law")
+            fail!(Audio, "WAV that holds {codec} is not supported; convert it to PCM, float, G.711, GSM or G.722")
         }
     };
-    Ok(PcmFormat { sample, layout: Layout::new(u32_at(chunk, 4), u16_at(chunk, 2).into())? })
+    // Some headers give G.722 the rate of its RTP clock.
+    let rate_hz = if matches!(coding, Coding::G722(_)) { 16_000 } else { u32_at(chunk, 4) };
+    Blocks::new(coding, Layout::new(rate_hz, u16_at(chunk, 2).into())?)
 }
 
 /// The audio of a WAV file.
 pub struct Wav {
-    format: PcmFormat,
+    format: Blocks,
     declared_bytes: u32,
     /// `None` once the audio has run past its declared size.
     bytes_left: Option<u64>,
@@ -108,11 +111,11 @@ pub struct Wav {
 
 impl Codec for Wav {
     fn layout(&self) -> Layout {
-        self.format.layout
+        self.format.layout()
     }
 
     fn decode(&mut self, input: &mut Input, samples: &mut Vec<f32>) -> Result<Step<()>> {
-        if let Some(left) = self.bytes_left.filter(|&left| left < self.format.frame_bytes() as u64) {
+        if let Some(left) = self.bytes_left.filter(|&left| left < self.format.block_bytes as u64) {
             let end = left as usize;
             let padded_end = end + self.declared_bytes as usize % 2;
             if !input.want(padded_end + CHUNK_HEADER_BYTES)? {
@@ -128,10 +131,10 @@ impl Codec for Wav {
     }
 
     fn seek(&mut self, input: &mut Input, frame: u64) -> Result<u64> {
-        let frame_bytes = self.format.frame_bytes() as u64;
+        let (block_bytes, block_frames) = (self.format.block_bytes as u64, self.format.block_frames as u64);
         let declared = u64::from(self.declared_bytes);
-        let landed = self.format.seek(input, frame.min(declared / frame_bytes))?;
-        self.bytes_left = Some(declared - landed * frame_bytes);
+        let landed = self.format.seek(input, frame.min(declared / block_bytes * block_frames))?;
+        self.bytes_left = Some(declared - landed / block_frames * block_bytes);
         Ok(landed)
     }
 

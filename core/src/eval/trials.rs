@@ -50,16 +50,16 @@ pub fn run(
     }
 
     progress.begin("Running the trials", trials.len());
-    let options = SessionOptions { languages: candidates.to_vec(), final_only: true, raw_scores: false };
+    let options = SessionOptions { languages: candidates.to_vec(), final_only: true, ..SessionOptions::default() };
     let play = |(length, language, parts): (usize, usize, Vec<Clip>)| {
         let mut session = Session::new(model.clone(), &options)?;
         for part in parts {
             part.read_again(|samples| {
                 session.push(samples);
-                while session.advance() {}
+                while session.advance().is_some() {}
             })?;
         }
-        let report = session.finish();
+        let report = session.finish().unwrap_or_default();
         let score_of = |candidate: &Language| report.scores.iter().find(|score| score.language == *candidate);
         let log_likelihoods =
             candidates.iter().map(|candidate| score_of(candidate).map_or(0.0, |score| score.log_likelihood));

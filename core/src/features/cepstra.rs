@@ -1,12 +1,12 @@
 //! Mel-frequency cepstral coefficients (Davis and Mermelstein): 25 ms every 10 ms.
 
-use std::f32::consts::{PI, TAU};
+use std::f32::consts::PI;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use ndarray::Array2;
 
-use super::spectrum::{FRAME_SAMPLES, Spectrum};
+use super::spectrum::{Spectrum, hamming};
 use crate::kernel::{Dense, ln_in_place};
 use crate::{HOP_SAMPLES, SAMPLE_RATE_HZ};
 
@@ -31,15 +31,11 @@ static TABLES: LazyLock<Tables> = LazyLock::new(|| {
     let filter_bank = Array2::from_shape_fn((BINS.len(), BANDS), |(bin, band)| band_weight(BINS.start + bin, band));
     let cosines = Array2::from_shape_fn((BANDS, CEPSTRA), |(band, order)| cosine(band, order));
     Tables {
-        spectrum: Spectrum::new(hamming),
+        spectrum: Spectrum::new(hamming, HOP_SAMPLES),
         filter_bank: Dense::new(filter_bank.view(), |_| POWER_FLOOR),
         cosine_transform: Dense::new(cosines.view(), |_| 0.0),
     }
 });
-
-fn hamming(sample: usize) -> f32 {
-    0.54 - 0.46 * (TAU * sample as f32 / (FRAME_SAMPLES - 1) as f32).cos()
-}
 
 /// Triangles, evenly spaced on the mel scale.
 fn band_weight(bin: usize, band: usize) -> f32 {
@@ -81,6 +77,8 @@ mod tests {
     use rustfft::num_complex::Complex32;
 
     use super::*;
+    use crate::features::FRAME_SAMPLES;
+    use std::f32::consts::TAU;
 
     fn plain_cepstra(speech: &[f32], frame: usize) -> Vec<f32> {
         let emphasised = |at: usize| speech[at] - at.checked_sub(1).map_or(0.0, |before| PRE_EMPHASIS * speech[before]);

@@ -24,7 +24,7 @@ static TABLES: LazyLock<(Spectrum<FRAME_SAMPLES, 1, BINS>, Dense)> = LazyLock::n
     let hann = |sample| 0.5 - 0.5 * (TAU * sample as f32 / FRAME_SAMPLES as f32).cos();
     let bank =
         Array2::from_shape_fn((BINS, BANDS), |(bin, band)| POWER_GAIN * band_weight((bin + 1) as f32 * BIN_HZ, band));
-    (Spectrum::new(hann), Dense::new(bank.view(), |_| POWER_FLOOR))
+    (Spectrum::new(hann, HOP_SAMPLES), Dense::new(bank.view(), |_| POWER_FLOOR))
 });
 
 /// Slaney's triangles of equal area, from 0 to 8 kHz: linear below 1 kHz and logarithmic above.

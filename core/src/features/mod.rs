@@ -15,6 +15,7 @@ use self::cepstra::{CEPSTRA, Cepstra};
 use self::deltas::Deltas;
 pub use self::log_mel::log_mel;
 use self::normalise::Normaliser;
+pub use self::spectrum::{FRAME_SAMPLES, Spectrum, hamming};
 use crate::named::named_enum;
 
 named_enum! {

@@ -33,6 +33,14 @@ impl Element for u16 {
 pub struct Tensors(BTreeMap<String, (Dtype, Vec<usize>, Vec<u8>)>);
 
 impl Tensors {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let file = SafeTensors::deserialize(bytes).map_err(|error| Error::Model(error.to_string()))?;
+        let owned = file
+            .iter()
+            .map(|(name, view)| (name.to_owned(), (view.dtype(), view.shape().to_vec(), view.data().to_vec())));
+        Ok(Self(owned.collect()))
+    }
+
     pub fn with<T: Element, D: Dimension>(mut self, name: &str, array: &ArrayRef<T, D>) -> Self {
         let bytes = array.iter().flat_map(bytemuck::bytes_of).copied().collect();
         self.0.insert(name.to_owned(), (T::DTYPE, array.shape().to_vec(), bytes));
@@ -90,16 +98,17 @@ impl Files {
         self.0.insert(file_name(stem), safetensors::serialize(views, None).expect("the views are valid").into());
     }
 
+    pub fn has(&self, stem: &str) -> bool {
+        self.0.contains_key(&file_name(stem))
+    }
+
     /// Runs `parse` on a file's arrays, and names the file if anything is wrong.
     pub fn read<T>(&self, stem: &str, parse: impl FnOnce(&Tensors) -> Result<T>) -> Result<T> {
         let name = file_name(stem);
         let Some(bytes) = self.0.get(&name) else { fail!(Model, "model.toml is damaged: it does not list {name}") };
-        let damaged = |cause: &dyn std::fmt::Display| Error::Model(format!("{name} is damaged: {cause}"));
-        let file = SafeTensors::deserialize(bytes).map_err(|error| damaged(&error))?;
-        let owned = file
-            .iter()
-            .map(|(name, view)| (name.to_owned(), (view.dtype(), view.shape().to_vec(), view.data().to_vec())));
-        parse(&Tensors(owned.collect())).map_err(|error| damaged(&error))
+        Tensors::parse(bytes)
+            .and_then(|tensors| parse(&tensors))
+            .map_err(|cause| Error::Model(format!("{name} is damaged: {cause}")))
     }
 }
 

@@ -4,6 +4,7 @@
 
 pub mod acoustic;
 mod calibration;
+mod evidence;
 pub mod phonotactic;
 
 use std::any::Any;
@@ -13,6 +14,7 @@ use ndarray::ArrayView2;
 
 use self::acoustic::{Acoustic, AcousticTrainer};
 pub use self::calibration::{Calibration, Observation};
+pub use self::evidence::{Evidence, Sums};
 use self::phonotactic::{Phonotactic, PhonotacticTrainer};
 use crate::error::Result;
 use crate::gmm::Gmm;
@@ -21,7 +23,6 @@ use crate::mixtures::Settings;
 use crate::model::Files;
 use crate::named::named_enum;
 use crate::train::{Groundwork, Role};
-use crate::{HOP_SAMPLES, RawScore, seconds_in};
 
 named_enum! {
     /// The kinds of evidence that a model can fuse.
@@ -91,32 +92,6 @@ pub trait Collector: Send {
     fn add(&mut self, window: &Window);
 
     fn commit(self: Box<Self>, role: Role);
-}
-
-/// One scorer's total for each language, and the number of terms in it.
-#[derive(Clone, Debug)]
-pub struct Sums {
-    pub values: Vec<f64>,
-    pub count: u64,
-}
-
-impl Sums {
-    pub fn raw_score(&self, scorer: String, language: usize) -> RawScore {
-        RawScore { scorer, value: self.values[language], count: self.count }
-    }
-}
-
-/// All that the scorers make of a stream so far.
-#[derive(Clone, Debug)]
-pub struct Evidence {
-    pub sums: Vec<Sums>,
-    pub frames: u64,
-}
-
-impl Evidence {
-    pub fn seconds(&self) -> f64 {
-        seconds_in(self.frames * HOP_SAMPLES as u64)
-    }
 }
 
 /// A model's scorers, with the slicer that they share.

@@ -1,7 +1,7 @@
 //! Plays each clip at several speeds. That shifts pitch and formants as another speaker's would be
 //! shifted, so a few voices stand for more (Ko and others, 2015).
 
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2};
 
 use crate::SAMPLE_RATE_HZ;
 use crate::corpus::Clip;
@@ -24,12 +24,10 @@ pub fn read_variants(clip: &Clip, mut take: impl FnMut(usize, ArrayView2<f32>, b
                 Some(samples) => resampler.push(samples, &mut changed),
                 None => resampler.finish(&mut changed),
             }
-            front_end.gate.push(&changed);
-            while let Some(frames) = front_end.next_window() {
-                take(variant, frames.view(), false);
-            }
+            let mut take = |frames: Array2<f32>, is_last| take(variant, frames.view(), is_last);
+            front_end.push(&changed, &mut take);
             if samples.is_none() {
-                take(variant, front_end.last_window().view(), true);
+                front_end.finish(take);
             }
         }
     };

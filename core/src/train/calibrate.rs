@@ -1,8 +1,8 @@
-//! Streams held-out speakers through the engine, as calls will be, and fits the calibration to that.
+//! Streams held-out speakers through the scorers, as calls will be, and fits the calibration to that.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
+use ndarray::Array2;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
@@ -11,9 +11,9 @@ use rayon::prelude::*;
 use super::plan::{Piece, Plan};
 use super::survey::Survey;
 use crate::corpus::{Clip, Skipped};
-use crate::engine::Listener;
 use crate::error::{Result, fail};
-use crate::mixtures::{Mixtures, MixturesListener};
+use crate::front_end::FrontEnd;
+use crate::mixtures::Mixtures;
 use crate::score::{Calibration, Observation};
 use crate::{Language, Model, Progress};
 
@@ -48,23 +48,20 @@ pub fn streams(pieces: &[Piece], seed: u64) -> Vec<Stream<'_>> {
 
 /// The evidence in each stream after 1, 2, 4, 8, ... windows, and at its end.
 pub fn observe(model: Mixtures, streams: &[&Stream]) -> Result<Vec<Observation>> {
-    let model = Arc::new(model);
     let play = |stream: &&Stream| {
-        let mut listener = MixturesListener::new(model.clone());
+        let (mut front_end, mut scoring) = (FrontEnd::default(), model.scorers.begin());
         let (mut moments, mut windows) = (Vec::new(), 0usize);
+        let mut score = |frames: Array2<f32>, is_last| {
+            scoring.add(frames.view(), is_last);
+            windows += 1;
+            if windows.is_power_of_two() || is_last {
+                moments.push(scoring.evidence().clone());
+            }
+        };
         for piece in stream.iter() {
-            piece.clip.read_again(|samples| {
-                listener.push(samples);
-                while listener.advance() {
-                    windows += 1;
-                    if windows.is_power_of_two() {
-                        moments.push(listener.evidence().clone());
-                    }
-                }
-            })?;
+            piece.clip.read_again(|samples| front_end.push(samples, &mut score))?;
         }
-        listener.finish();
-        moments.push(listener.evidence().clone());
+        front_end.finish(score);
         let language = stream[0].role.language;
         let heard = moments.into_iter().filter(|evidence| evidence.frames > 0);
         Ok(Vec::from_iter(heard.map(|evidence| Observation { language, evidence })))

@@ -87,16 +87,11 @@ impl<'a> Survey<'a> {
 
         // The clip's windows join the language's only once all of it has proved readable.
         let (mut front_end, mut own) = (FrontEnd::default(), Sample::new());
-        let audio_seconds = clip.read(|samples| {
-            front_end.gate.push(samples);
-            while let Some(frames) = front_end.next_window() {
-                offer(&mut own, (lots.random(), index), frames);
-            }
-        })?;
-        offer(&mut own, (lots.random(), index), front_end.last_window());
-        let speech_seconds = front_end.gate.speech_seconds();
+        let mut keep = |frames, _| offer(&mut own, (lots.random(), index), frames);
+        let audio_seconds = clip.read(|samples| front_end.push(samples, &mut keep))?;
+        let speech_seconds = front_end.finish(keep);
         if speech_seconds < LEAST_CLIP_SECONDS {
-            fail!(Audio, "no speech was found in it");
+            fail!(Audio, "{}", Skipped::SPEECHLESS);
         }
         let mut sample = self.samples[language].lock().expect("no reader panicked");
         own.into_iter().for_each(|(lot, frames)| offer(&mut sample, lot, frames));

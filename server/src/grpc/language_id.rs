@@ -13,7 +13,7 @@ use tonic::{Request, Response, Status, Streaming};
 use tracing::{Instrument, info};
 
 use crate::Phase;
-use crate::pipeline::{Failure, OpenCall, Opening, Pipeline};
+use crate::pipeline::{Failure, Input, OpenCall, Opening, Pipeline};
 
 pub struct LanguageId(pub Arc<Pipeline>);
 
@@ -29,6 +29,7 @@ impl LanguageIdService for LanguageId {
         while let Some(response) = exchange.next_response().await? {
             results.extend(response.result);
         }
+        results.sort_by_key(|result: &v1::Result| result.channel);
         Ok(Response::new(v1::IdentifyResponse { results }))
     }
 
@@ -102,8 +103,8 @@ impl Exchange {
                 Step::Ready(Event::Final(report)) => (report, true),
                 Step::Ready(Event::Progress) => continue,
                 Step::NeedsBytes => {
-                    let audio = self.next_audio().await?;
-                    self.call.feed(audio);
+                    let input = self.next_input().await?;
+                    self.call.feed(input);
                     continue;
                 }
                 Step::End => return Ok(None),
@@ -112,15 +113,16 @@ impl Exchange {
         }
     }
 
-    async fn next_audio(&mut self) -> Result<Option<Bytes>, Status> {
-        let Some(requests) = &mut self.requests else { return Ok(None) };
+    async fn next_input(&mut self) -> Result<Input, Status> {
+        let Some(requests) = &mut self.requests else { return Ok(Input::Close) };
         match requests.message().await?.map(|request| request.part) {
-            Some(Some(Part::Audio(audio))) => Ok(Some(audio)),
+            Some(Some(Part::Audio(audio))) => Ok(Input::Audio(audio)),
+            Some(Some(Part::Restart(_))) => Ok(Input::Restart),
             Some(Some(Part::Config(_))) => {
                 Err(Status::invalid_argument("only a stream's first message may be a config"))
             }
-            Some(None) => Ok(Some(Bytes::new())),
-            None => Ok(None),
+            Some(None) => Ok(Input::Audio(Bytes::new())),
+            None => Ok(Input::Close),
         }
     }
 }

@@ -4,6 +4,7 @@ use dialtongue_proto::v1::stream_identify_request::Part;
 use dialtongue_proto::v1::*;
 use dialtongue_tests::*;
 use rand::{RngExt, SeedableRng};
+use tokio_stream::StreamExt;
 use tonic::{Code, Status};
 
 type Answer<T> = std::result::Result<T, Status>;
@@ -58,6 +59,44 @@ async fn a_stream_cut_anywhere_gives_updates_and_then_the_unary_result() {
 }
 
 #[tokio::test]
+async fn a_routed_stream_ends_at_its_decision_unless_it_is_kept_open_for_a_restart() {
+    let scratch = Scratch::default();
+    let server = Server::start(&["--model", &invented_model(&scratch)]);
+    let (menu, caller) = (linear16(&invented_speech(1, 1, 20)), linear16(&invented_speech(2, 1, 20)));
+    let config = Config {
+        encoding: Encoding::Linear16.into(),
+        sample_rate_hz: 8_000,
+        mode: Mode::Route.into(),
+        threshold: Some(0.9),
+        final_only: true,
+        ..Config::default()
+    };
+    let never_closed =
+        tokio_stream::iter([Part::Config(config.clone()), audio(&menu)].map(message)).chain(tokio_stream::pending());
+    let responses: Vec<_> =
+        server.client().await.stream_identify(never_closed).await.unwrap().into_inner().collect().await;
+    let [Ok(StreamIdentifyResponse { result: Some(first), is_final: true })] = &responses[..] else {
+        panic!("{responses:?}")
+    };
+    assert_eq!(identify(&server, Some(config.clone()), &menu).await.unwrap(), std::slice::from_ref(first));
+
+    let kept = Part::Config(Config { keep_open: true, ..config });
+    let responses = stream(&server, vec![kept, audio(&menu), Part::Restart(Restart {}), audio(&caller)]).await.unwrap();
+    let [before, after] = &Vec::from_iter(responses.into_iter().filter_map(|response| response.result))[..] else {
+        panic!()
+    };
+    assert_eq!((before, first.language.as_str(), after.language.as_str()), (first, "qaa", "qab"));
+    assert!((20.0..20.5).contains(&after.segments[0].start_seconds), "{after:?}");
+
+    let held = vec![
+        Part::Config(Config::default()),
+        audio(&std::fs::read(sample("en-2.flac")).unwrap()),
+        Part::Restart(Restart {}),
+    ];
+    assert!(stream(&server, held).await.unwrap_err().message().contains("a restart needs"));
+}
+
+#[tokio::test]
 async fn bad_config_and_audio_are_invalid_arguments_that_name_the_cause() {
     let server = Server::start(&[]);
     let good = std::fs::read(sample("en-1.wav")).unwrap();
@@ -70,6 +109,11 @@ async fn bad_config_and_audio_are_invalid_arguments_that_name_the_cause() {
         (Config { encoding: Encoding::Linear16.into(), ..base() }, &good, "needs a sample rate"),
         (Config { encoding: Encoding::Mulaw.into(), channels: 999, ..base() }, &good, "channel count of 999"),
         (Config { max_seconds: f64::NAN, ..base() }, &good, "above zero"),
+        (Config { mode: 77, ..base() }, &good, "mode 77"),
+        (Config { threshold: Some(f64::NAN), ..base() }, &good, "threshold"),
+        (Config { skip_seconds: f64::NAN, ..base() }, &good, "seconds to skip"),
+        (Config { priors: [("en".into(), f64::INFINITY)].into(), ..base() }, &good, "prior of en"),
+        (Config { groups: vec![Group::default()], ..base() }, &good, "a group needs"),
         (Config { call_id: "x".repeat(300), ..base() }, &good, "call_id is longer"),
         (base(), &[], "empty"),
         (base(), &good[44..], "headerless"),

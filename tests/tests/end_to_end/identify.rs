@@ -28,7 +28,7 @@ fn channels_are_judged_apart_and_times_include_silence() {
     let scratch = Scratch::default();
     let late = [vec![0; 80_000], samples_of("es-1.wav")].concat();
     let call = scratch.write("call.wav", wav(&[&samples_of("en-1.wav"), &late, &[0]]));
-    let lines = cli(&["identify", "--json", &call]).succeeds().json_lines();
+    let lines = cli(&["identify", "--json", "--threshold", "0.7", &call]).succeeds().json_lines();
     let summary = Vec::from_iter(lines.iter().map(|line| json!([line["channel"], line["outcome"], line["language"]])));
     assert_eq!(
         summary,
@@ -36,6 +36,21 @@ fn channels_are_judged_apart_and_times_include_silence() {
     );
     assert!((lines[1]["segments"][0]["start_seconds"].as_f64().unwrap() - 10.0).abs() < 0.2);
     assert_eq!((&lines[2]["scores"], &lines[2]["speech_seconds"]), (&json!([]), &json!(0.0)));
+}
+
+#[test]
+fn channels_can_be_picked_or_mixed() {
+    let (server, speech) = (Server::start(&[]), samples_of("es-1.wav"));
+    let alone = identify_bytes(&[], &wav(&[&speech])).json();
+    for via in [&[][..], &["--server", &server.address]] {
+        let identify = |channel: &str, call: &[u8]| identify_bytes(&[&["--channel", channel], via].concat(), call);
+        let mut picked = identify("1", &wav(&[&samples_of("en-1.wav")[..40_000], &speech])).json();
+        assert_eq!(std::mem::replace(&mut picked["channel"], 0.into()), 1);
+        assert_eq!(picked, alone);
+        let [early, late] = [[&speech[..20_000], &[]].concat(), [&[0; 20_000], &speech[20_000..]].concat()];
+        assert_eq!(identify("mix", &wav(&[&early, &late])).json()["language"], "es");
+        identify("2", &wav(&[&speech, &speech])).exits(1, "no channel 2: the audio has 2");
+    }
 }
 
 #[test]
@@ -63,7 +78,7 @@ fn many_inputs_come_in_order_and_the_same_through_a_server() {
 
     for options in [&["--json", "--raw-scores"][..], &["--json", "--updates", "--max-seconds", "60"], &[]] {
         let arguments = [&["identify"], options, &Vec::from_iter(paths.iter().map(String::as_str))].concat();
-        let local = cli(&arguments).exits(1, "notes.wav: not WAV, FLAC, MP3 or Ogg Vorbis");
+        let local = cli(&arguments).exits(1, "notes.wav: this is text");
         assert_eq!(cli(&[&arguments[..], &["--server", &server.address]].concat()), local);
         if options.contains(&"--json") {
             let mut printed: Vec<_> = local.json_lines().iter().map(|line| line["path"].clone()).collect();
@@ -104,6 +119,19 @@ fn a_mistake_in_the_options_is_a_usage_error_with_or_without_a_server() {
             (["--max-seconds", "0"], "above zero"),
             (["--encoding", "linear16"], "needs a sample rate"),
             (["--encoding=alaw", "--rate=5"], "5 Hz is outside"),
+            (["--languages", "en,Spanish"], "did you mean es (Spanish)?"),
+            (["--threshold", "95"], "above 0 and below 1"),
+            (["--priors", "en=1"], "leaves nothing for es"),
+            (["--priors", "en=0,es=1"], "must be above zero"),
+            (["--priors", "en"], "write one like en=0.7"),
+            (["--groups", "en+es"], "only candidate"),
+            (["--groups", "en"], "two or more languages"),
+            (["--mode", "fast"], "choose from track, route, sample"),
+            (["--channel", "left"], "a number from 0, mix or each"),
+            (["--skip-seconds", "-1"], "zero or more"),
+            (["--skip-seconds=9", "--max-seconds=5"], "leaves nothing"),
+            (["--give-up-seconds", "5"], "only the route mode"),
+            (["--plot", "call.wav"], "ends in .svg"),
             (["-", "-"], "only once"),
         ] {
             assert_eq!(cli(&[&["identify", &file], &options[..], via].concat()).exits(2, cause).stdout, "");

@@ -25,9 +25,12 @@ fn a_stream_is_updated_on_schedule_and_ends_as_the_file_does() {
         |options: &[&str]| cli(&[&["identify", "--json", "--raw-scores", "--model", "auto", &call], options].concat());
     let mut updates = identify(&["--updates", "--server", &server.address]).succeeds().json_lines();
     let mut last = updates.pop().unwrap();
-    assert_eq!(Vec::from_iter(updates.iter().map(|update| &update["speech_seconds"])), [1.0, 2.0, 4.0, 8.0, 16.0]);
+    assert_eq!(
+        Vec::from_iter(updates.iter().map(|update| &update["speech_seconds"])),
+        [1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 10.0, 12.0, 14.0, 16.0, 18.0]
+    );
     assert!(updates[..2].iter().all(|update| windows_by_network(update) == [1, 0]));
-    assert_eq!(windows_by_network(&last)[0], 3);
+    assert_eq!(windows_by_network(&last)[0], 7);
 
     last.as_object_mut().unwrap().retain(|key, _| key != "path" && key != "is_final");
     assert_eq!(identify(&[]).json(), last);
@@ -92,7 +95,18 @@ fn heads_are_fitted_and_a_second_fit_reuses_the_states() {
     );
     let (model, states) = (scratch.path("model"), scratch.path("states"));
     let [first, second] = [(); 2].map(|()| {
-        cli(&["models", "fit", "--out", &model, "--states", &states, &data]).succeeds();
+        cli(&[
+            "models",
+            "fit",
+            "--out",
+            &model,
+            "--states",
+            &states,
+            "--not-speech",
+            &speech_set("nonspeech-fit"),
+            &data,
+        ])
+        .succeeds();
         [&model, &states].map(|folder| crate::training::contents(folder))
     });
     assert!(first == second);

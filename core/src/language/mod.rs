@@ -1,11 +1,14 @@
 //! BCP 47 language tags, and the search for the nearest ones that a model knows.
 
+mod suggest;
+
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::suggest::suggest;
 use crate::error::{Error, Result, fail};
 
 /// RFC 5646 asks for room for at least 35 characters.
@@ -70,7 +73,14 @@ impl Language {
         for language in wanted {
             let nearest = language.nearest_in(known);
             if nearest.is_empty() {
-                fail!(Options, "{owner} has no language {language}; it has {}", Self::join(known));
+                let Some(meant) = suggest(language.as_str(), known) else {
+                    fail!(Options, "{owner} has no language {language}; it has {}", Self::join(known));
+                };
+                fail!(
+                    Options,
+                    "{owner} has no language {language}; did you mean {meant}? It has {}",
+                    Self::join(known)
+                );
             }
             chosen.extend(nearest);
         }
@@ -109,7 +119,12 @@ impl FromStr for Language {
         for (position, subtag) in text.split(['-', '_']).enumerate() {
             let allowed = if position == 0 { u8::is_ascii_alphabetic } else { u8::is_ascii_alphanumeric };
             if !(1..=8).contains(&subtag.len()) || !subtag.as_bytes().iter().all(allowed) {
-                fail!(Options, "{text:?} is not a language tag; write one like en, yue or pt-BR");
+                let advice = match suggest(text, &Vec::from_iter(crate::whisper::languages())) {
+                    _ if text.contains('+') => "languages that count as one go in the groups option".into(),
+                    Some(meant) => format!("did you mean {meant}?"),
+                    None => "write one like en, yue or pt-BR".into(),
+                };
+                fail!(Options, "{text:?} is not a language tag; {advice}");
             }
             let mut subtag = subtag.to_ascii_lowercase();
             match subtag.len() {

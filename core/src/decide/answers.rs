@@ -1,0 +1,110 @@
+//! What the caller knows: the candidates, which of them count as one, and how likely each is.
+
+use std::str::FromStr;
+
+use crate::error::{Error, Result, fail};
+use crate::{Language, SessionOptions};
+
+/// Languages that count as one answer, which is named after the first. It is written `hi+ur`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Group(pub Vec<Language>);
+
+/// How likely a candidate is before the call. It is written `en=0.7`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prior {
+    /// The candidate.
+    pub language: Language,
+    /// A share of 1. If every candidate has one, only their ratios matter.
+    pub weight: f64,
+}
+
+/// A candidate, or a group of them.
+pub struct Answer {
+    /// Each language's position in the model and its log-prior. The first names the answer.
+    pub members: Vec<(usize, f64)>,
+}
+
+pub fn answers(options: &SessionOptions, known: &[Language]) -> Result<Vec<Answer>> {
+    let mut candidates = Language::select(&options.languages, known, "the model")?;
+    let mut sets: Vec<Vec<usize>> = Vec::new();
+    for Group(tags) in &options.groups {
+        if tags.len() < 2 {
+            fail!(Options, "a group needs two or more languages, as in hi+ur");
+        }
+        let mut members = Vec::new();
+        for tag in tags {
+            for member in Language::select(std::slice::from_ref(tag), known, "the model")? {
+                if sets.iter().flatten().any(|&other| other == member) {
+                    fail!(Options, "{} is in two groups; join them into one", known[member]);
+                }
+                members.extend((!members.contains(&member)).then_some(member));
+            }
+        }
+        sets.push(members);
+    }
+    sets.retain(|members| members.iter().any(|member| candidates.contains(member)));
+    candidates.retain(|candidate| !sets.iter().flatten().any(|member| member == candidate));
+    sets.extend(candidates.into_iter().map(|candidate| vec![candidate]));
+    sets.sort();
+    if let [only] = &sets[..] {
+        let only = &known[only[0]];
+        fail!(Options, "{only} is the only candidate, so it would win whatever is said; name two or more, as in en,es");
+    }
+    let priors = priors(&options.priors, &sets.concat(), known)?;
+    let with_prior = |&member: &usize| (member, priors[member].ln());
+    Ok(sets.iter().map(|members| Answer { members: members.iter().map(with_prior).collect() }).collect())
+}
+
+/// One for each known language. The candidates that have none share what is left of 1.
+fn priors(stated: &[Prior], candidates: &[usize], known: &[Language]) -> Result<Vec<f64>> {
+    let mut priors = vec![0.0; known.len()];
+    for Prior { language, weight } in stated {
+        if !(1e-9..=1e9).contains(weight) {
+            fail!(
+                Options,
+                "the prior of {language} must be above zero, not {weight}; to rule it out, leave it out of the candidates"
+            );
+        }
+        let mut meant = Language::select(std::slice::from_ref(language), known, "the model")?;
+        meant.retain(|language| candidates.contains(language));
+        if meant.is_empty() {
+            fail!(Options, "{language} has a prior but is not a candidate");
+        }
+        for &language in &meant {
+            if std::mem::replace(&mut priors[language], weight / meant.len() as f64) > 0.0 {
+                fail!(Options, "{} has two priors", known[language]);
+            }
+        }
+    }
+    let unstated: Vec<usize> = candidates.iter().copied().filter(|&language| priors[language] == 0.0).collect();
+    let total: f64 = priors.iter().sum();
+    if let Some(&first) = unstated.first().filter(|_| total > 1.0 - 1e-9) {
+        fail!(
+            Options,
+            "the priors add up to {total:.2}, which leaves nothing for {}; give shares of 1, or one for every candidate",
+            known[first]
+        );
+    }
+    unstated.iter().for_each(|&language| priors[language] = (1.0 - total) / unstated.len() as f64);
+    let total: f64 = priors.iter().sum();
+    Ok(priors.iter().map(|prior| prior / total).collect())
+}
+
+impl FromStr for Group {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        text.split('+').map(str::parse).collect::<Result<_>>().map(Self)
+    }
+}
+
+impl FromStr for Prior {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.split_once('=').map(|(tag, weight)| (tag, weight.trim().parse())) {
+            Some((tag, Ok(weight))) => Ok(Self { language: tag.parse()?, weight }),
+            _ => fail!(Options, "{text:?} is not a prior; write one like en=0.7"),
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! One channel of one call: samples in, reports out. A mode chooses which speech is scored, and when.
+
+mod ear;
+mod findings;
+mod options;
+mod route;
+mod sample;
+mod stretch;
+mod timeline;
+mod track;
+
+use std::sync::Arc;
+
+use self::ear::{Ear, Judge};
+use self::findings::Findings;
+pub use self::options::{Mode, SessionOptions};
+use self::route::Route;
+use self::sample::Sample;
+use self::track::Track;
+use crate::engine::{SECOND, TICK_SAMPLES};
+use crate::error::Result;
+use crate::gate::Gate;
+use crate::{Event, Model, Report, seconds_in};
+
+/// What a tick of speech came to.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Tick {
+    Quiet,
+    News,
+    Over,
+}
+
+/// A mode at work.
+trait Policy: Send {
+    /// Takes a tick of speech, or less if it is the last.
+    fn hear(&mut self, ear: &mut Ear, speech: Vec<f32>, is_last: bool) -> Tick;
+
+    fn findings(&self, ear: &Ear) -> Findings;
+}
+
+/// The reports are the same however the samples are cut.
+pub struct Session {
+    judge: Arc<Judge>,
+    options: Arc<SessionOptions>,
+    channel: usize,
+    samples_pushed: u64,
+    is_closed: bool,
+    /// `None` once the final report is given.
+    work: Option<Box<(Ear, Box<dyn Policy>)>>,
+}
+
+impl Session {
+    /// Fails if an option is wrong, such as a candidate that the model does not know.
+    pub fn new(model: Arc<Model>, options: &SessionOptions) -> Result<Self> {
+        let most_risk = if options.mode == Mode::Route { route::MOST_RISK } else { 1.0 };
+        let judge = Judge { question: options.question(model.languages())?, engine: model.engine.clone(), most_risk };
+        Ok(Self::begin(Arc::new(judge), Arc::new(options.clone()), 0))
+    }
+
+    /// A new session with the same settings.
+    pub(crate) fn for_channel(&self, channel: usize) -> Self {
+        Self::begin(self.judge.clone(), self.options.clone(), channel)
+    }
+
+    fn begin(judge: Arc<Judge>, options: Arc<SessionOptions>, channel: usize) -> Self {
+        let mut session = Self { judge, options, channel, samples_pushed: 0, is_closed: false, work: None };
+        session.restart();
+        session
+    }
+
+    /// Forgets the speech so far and judges afresh, as after a menu or a transfer. Times run on.
+    pub fn restart(&mut self) {
+        let policy: Box<dyn Policy> = match self.options.mode {
+            Mode::Track => Box::new(Track::new(!self.options.final_only)),
+            Mode::Route => {
+                Box::new(Route::new(self.options.give_up_seconds.unwrap_or(SessionOptions::DEFAULT_GIVE_UP_SECONDS)))
+            }
+            Mode::Sample => Box::new(Sample::default()),
+        };
+        let gate = Gate::starting_at(self.samples_pushed + self.samples_to_skip());
+        let ear = Ear { judge: self.judge.clone(), gate, listener: self.judge.engine.clone().listen() };
+        (self.work, self.is_closed) = (Some(Box::new((ear, policy))), false);
+    }
+
+    fn samples_to_skip(&self) -> u64 {
+        ((self.options.skip_seconds * SECOND as f64).round() as u64).saturating_sub(self.samples_pushed)
+    }
+
+    /// Takes 8 kHz samples with full scale at 1. This is cheap: it only finds the speech, which
+    /// then waits for [`advance`](Self::advance). After the final report it costs nothing.
+    pub fn push(&mut self, samples: &[f32]) {
+        let skipped = self.samples_to_skip().min(samples.len() as u64) as usize;
+        self.samples_pushed += samples.len() as u64;
+        if let Some((ear, _)) = self.work.as_deref_mut() {
+            ear.gate.push(&samples[skipped..]);
+        }
+    }
+
+    /// Says that the audio is over, so that [`advance`](Self::advance) goes on to the final report.
+    pub fn close(&mut self) {
+        if let (false, Some((ear, _))) = (std::mem::replace(&mut self.is_closed, true), self.work.as_deref_mut()) {
+            ear.gate.finish();
+        }
+    }
+
+    /// Works through the next half second of speech, which is the costly part; `None` if none is waiting.
+    pub fn advance(&mut self) -> Option<Event> {
+        let (ear, policy) = self.work.as_deref_mut()?;
+        let is_last = ear.gate.queued() < TICK_SAMPLES as usize;
+        if is_last && !self.is_closed {
+            return None;
+        }
+        let speech = ear.gate.take(TICK_SAMPLES as usize);
+        let is_final = match policy.hear(ear, speech, is_last) {
+            Tick::Over => true,
+            Tick::News if !self.options.final_only => false,
+            Tick::News | Tick::Quiet => return Some(Event::Progress),
+        };
+        let mut findings = policy.findings(ear);
+        if is_final {
+            findings.present.clear();
+        }
+        let audio_seconds =
+            if is_last { seconds_in(self.samples_pushed) } else { ear.gate.clock.end_seconds(ear.now()) };
+        let report = Report {
+            channel: self.channel,
+            audio_seconds,
+            ..findings.into_report(&self.judge, self.options.raw_scores)
+        };
+        self.work.take_if(|_| is_final);
+        Some(if is_final { Event::Final(report) } else { Event::Update(report) })
+    }
+
+    /// Whether the final report has been given.
+    pub fn is_over(&self) -> bool {
+        self.work.is_none()
+    }
+
+    /// Closes the session and gives its final report, unless [`advance`](Self::advance) already has.
+    pub fn finish(mut self) -> Option<Report> {
+        self.close();
+        std::iter::from_fn(|| self.advance())
+            .find_map(|event| if let Event::Final(report) = event { Some(report) } else { None })
+    }
+}

@@ -1,0 +1,124 @@
+//! `route`, `track` and `sample`, and the drawings of a call.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use dialtongue_tests::*;
+use serde_json::{Value, json};
+
+/// 6 s of ringback, 20 s of one invented language, 6 s of ringback, then the other.
+fn transferred_call(last_seconds: usize) -> Vec<i16> {
+    [ringback(6), invented_speech(1, 1, 20), ringback(6), invented_speech(2, 1, last_seconds)].concat()
+}
+
+fn languages(result: &Value) -> Vec<&Value> {
+    result["segments"].as_array().unwrap().iter().map(|segment| &segment["language"]).collect()
+}
+
+#[test]
+fn track_reports_a_switch_and_answers_for_the_whole_call() {
+    let scratch = Scratch::default();
+    let model = &invented_model(&scratch);
+    let call = wav(&[&transferred_call(60)]);
+    let result = identify_bytes(&["--model", model], &call).json();
+    assert_eq!(json!([result["language"], languages(&result)]), json!(["qab", ["qaa", "qab"]]));
+    assert_near(&result["segments"][0]["start_seconds"], 6.0, 0.3);
+    assert_near(&result["segments"][1]["end_seconds"], 92.0, 0.3);
+
+    let mut updates = identify_bytes(&["--model", model, "--updates"], &call).succeeds().json_lines();
+    assert_eq!(updates.pop().unwrap()["scores"], result["scores"]);
+    let told = updates.iter().find(|update| languages(update).len() == 2).unwrap();
+    assert!(
+        told["scores"][0]["language"] == "qaa" && told["scores"][1]["probability_now"].as_f64().unwrap() > 0.5,
+        "{told}"
+    );
+}
+
+#[test]
+fn route_stops_at_its_decision_though_the_audio_goes_on() {
+    let scratch = Scratch::default();
+    let model = &invented_model(&scratch);
+    let server = Server::start(&["--model", model]);
+    for via in [&[][..], &["--server", &server.address]] {
+        let mut child = command(&["identify", "--json", "--model", model, "--mode", "route", "-"]);
+        let mut child = child.args(via).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut still_open = child.stdin.take().unwrap();
+        let _ = still_open.write_all(&wav(&[&transferred_call(1)]));
+        let result: Value = serde_json::from_slice(&child.wait_with_output().unwrap().stdout).unwrap();
+        assert!(result["language"] == "qaa" && result["audio_seconds"].as_f64().unwrap() < 20.0, "{result}");
+    }
+}
+
+#[test]
+fn route_skips_gives_up_and_keeps_channels_in_order() {
+    let scratch = Scratch::default();
+    let model = &invented_model(&scratch);
+    let route = |options: &[&str], call: &[u8]| {
+        identify_bytes(&[&["--model", model, "--mode", "route"], options].concat(), call)
+    };
+    let call = wav(&[&transferred_call(30)]);
+    let skipped = route(&["--skip-seconds", "27"], &call).json();
+    assert_eq!(skipped["language"], "qab");
+    assert_near(&skipped["segments"][0]["start_seconds"], 32.0, 0.3);
+    assert_eq!(route(&["--skip-seconds", "999"], &call).json()["outcome"], "no_speech");
+
+    for (options, seconds) in [(&[][..], 15.0), (&["--give-up-seconds", "4"], 4.0)] {
+        let result = route(&[&["--threshold", "0.999999999999999"], options].concat(), &call).json();
+        assert_eq!(json!([result["outcome"], result["speech_seconds"]]), json!(["undecided", seconds]));
+    }
+    let lines = route(&[], &wav(&[&transferred_call(1), &invented_speech(2, 1, 20)])).succeeds().json_lines();
+    assert_eq!(
+        json!(Vec::from_iter(lines.iter().map(|line| [&line["channel"], &line["language"]]))),
+        json!([[0, "qaa"], [1, "qab"]])
+    );
+}
+
+#[test]
+fn sample_spreads_its_windows_over_the_speech() {
+    let scratch = Scratch::default();
+    let model = &invented_model(&scratch);
+    let server = Server::start(&["--model", model]);
+    let call = wav(&[&transferred_call(400)]);
+    let result = identify_bytes(&["--model", model, "--mode", "sample"], &call).json();
+    assert_eq!(json!([result["language"], result["speech_seconds"]]), json!(["qab", 12.0]));
+    let starts = Vec::from_iter((0..3).map(|at| result["segments"][at]["start_seconds"].as_f64().unwrap()));
+    assert!(starts[0] < 150.0 && starts[2] > 280.0, "{starts:?}");
+    assert_eq!(
+        identify_bytes(&["--model", model, "--mode", "sample", "--server", &server.address], &call).json(),
+        result
+    );
+}
+
+#[test]
+fn a_call_is_drawn_in_the_terminal_and_plotted() {
+    let scratch = Scratch::default();
+    let model = &invented_model(&scratch);
+    let (call, plot) = (scratch.write("<b>&.wav", wav(&[&transferred_call(28)])), scratch.path("plot.svg"));
+    let drawn = cli(&["identify", "--model", model, "--timeline", "--plot", &plot, &call]).succeeds().stdout;
+    let [_, bar, first, second] = &Vec::from_iter(drawn.lines())[..] else { panic!("{drawn}") };
+    assert!(
+        bar.contains("····█") && bar.ends_with("▒ 1:00.0") && first.ends_with("qaa") && second.ends_with("qab"),
+        "{drawn}"
+    );
+    let svg = std::fs::read_to_string(plot).unwrap();
+    assert!(svg.contains("&lt;b&gt;&amp;.wav") && svg.contains("\nqaa\n") && svg.contains("\nqab\n"), "{svg}");
+}
+
+#[test]
+#[ignore = "needs the Whisper weights and the speech sets"]
+fn the_networks_place_a_switch_and_spend_little_while_nothing_changes() {
+    let spoken = |language: &str, seconds: usize| {
+        let folder = speech_set("fleurs").replace("fleurs.csv", &format!("audio/fleurs/{language}"));
+        let mut samples = Vec::new();
+        for path in dialtongue_core::corpus::audio_files(folder.as_ref()) {
+            samples.extend(decoded(&path.unwrap()).iter().map(|sample| (sample * 32_767.0) as i16));
+        }
+        samples[..seconds * 8_000].to_vec()
+    };
+    let call = wav(&[&[spoken("de", 15), ringback(6), spoken("fr", 45)].concat()]);
+    let result = identify_bytes(&["--model", "auto", "--raw-scores"], &call).json();
+    assert_eq!(json!([result["language"], languages(&result)]), json!(["fr", ["de", "fr"]]));
+    assert_near(&result["segments"][0]["end_seconds"], 15.0, 0.7);
+    assert_near(&result["segments"][1]["start_seconds"], 21.0, 0.7);
+    assert!(result["scores"][0]["raw"][1]["count"].as_u64().unwrap() <= 4, "{result}");
+}
