@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use dialtongue_core::{Model, SAMPLE_RATE_HZ, Session, SessionOptions, measure};
 
-const CHUNK_SAMPLES: usize = 4_000;
+const CHUNK_SAMPLES: usize = 6_400;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let [_, model, samples, call_seconds] = &Vec::from_iter(std::env::args())[..] else {

@@ -29,7 +29,7 @@ struct Flags {
     #[arg(long, env = "DIALTONGUE_WORKERS", value_name = "N")]
     #[serde(skip_serializing_if = "Option::is_none")]
     workers: Option<NonZeroUsize>,
-    /// The largest message, and the largest streamed FLAC, MP3 or Ogg file, in MiB [default: 256]
+    /// The largest message, and the largest streamed FLAC, MP3, Ogg, M4A or WebM file, in MiB [default: 256]
     #[arg(long, env = "DIALTONGUE_MAX_UPLOAD_MIB", value_name = "N")]
     #[serde(skip_serializing_if = "Option::is_none")]
     max_upload_mib: Option<NonZeroU32>,

@@ -16,13 +16,14 @@ use std::sync::mpsc;
 
 use anyhow::Result;
 use clap::Args;
-use dialtongue_core::{Encoding, Event, Model, RawFormat};
+use dialtongue_core::{Encoding, Event, Model, Outcome, RawFormat};
 
 use self::inputs::Input;
 use self::local::Local;
 use self::options::Judging;
 use self::output::{Output, Shown};
 use self::remote::Remote;
+use crate::terminal::complain;
 
 /// Inputs started ahead of the one being printed, so that one long file does not idle the cores.
 const INPUTS_AHEAD: usize = 1_024;
@@ -94,7 +95,13 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     while let Some((name, events)) = started.pop_front() {
         for event in events {
             match event {
-                Ok(event) => output.event(&name, event)?,
+                Ok(event) => {
+                    let is_silent = matches!(&event, Event::Final(report) if report.outcome == Outcome::NoSpeech);
+                    if is_silent && raw.is_none() && name.to_ascii_lowercase().ends_with(".raw") {
+                        complain(format!("{name}: it was read as 16 bits at 8 kHz; if it is not, pass --encoding"));
+                    }
+                    output.event(&name, event)?;
+                }
                 Err(error) => {
                     output.failure(&name, &format!("{error:#}"))?;
                     status = ExitCode::FAILURE;

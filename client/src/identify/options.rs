@@ -18,7 +18,7 @@ pub struct Judging {
     /// How likely candidates are beforehand; the others share the rest: en=0.7,es=0.2
     #[arg(long, value_delimiter = ',', value_name = "PRIORS")]
     priors: Vec<Prior>,
-    /// The probability that an answer needs [default: 0.9, or 0.98 with over 40 candidates]
+    /// The probability that an answer needs [default: 0.92, or 0.99 with over 40 candidates]
     #[arg(long, value_name = "P", allow_negative_numbers = true)]
     threshold: Option<f64>,
     /// A channel's number from 0, mix, or each to judge them apart

@@ -47,7 +47,7 @@ pub fn answers(options: &SessionOptions, known: &[Language]) -> Result<Vec<Answe
     sets.extend(candidates.into_iter().map(|candidate| vec![candidate]));
     sets.sort();
     if let [only] = &sets[..] {
-        let only = &known[only[0]];
+        let only = Vec::from_iter(only.iter().map(|&member| known[member].as_str())).join("+");
         fail!(Options, "{only} is the only candidate, so it would win whatever is said; name two or more, as in en,es");
     }
     let priors = priors(&options.priors, &sets.concat(), known)?;

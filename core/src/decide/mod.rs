@@ -7,9 +7,9 @@ pub use self::answers::{Group, Prior};
 use crate::error::{Result, fail};
 use crate::{Language, Outcome, SessionOptions};
 
-const THRESHOLD: f64 = 0.9;
+const THRESHOLD: f64 = 0.92;
 /// A long list holds rare languages that are taken for a close neighbour with too much confidence.
-const THRESHOLD_FOR_MANY: f64 = 0.98;
+const THRESHOLD_FOR_MANY: f64 = 0.99;
 const MANY_ANSWERS: usize = 40;
 /// The log-odds that a switch is to or from a language that is no candidate.
 const STRANGER_LOG_PRIOR: f64 = -2.0;

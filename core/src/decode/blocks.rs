@@ -10,7 +10,8 @@ use oxideav_gsm::{DecoderState as GsmDecoder, FRAME_SAMPLES as GSM_SAMPLES, Unpa
 use super::{Codec, Encoding, Input, Layout, RawFormat, Step, WARM_UP_SECONDS};
 use crate::error::{Error, Result, fail};
 
-const MOST_FRAMES: usize = 4096;
+/// At 8 kHz, ten steps of the gate, which fill two tiles of its matrix products.
+const MOST_FRAMES: usize = 6_400;
 
 pub enum Coding {
     Mulaw,

@@ -8,7 +8,7 @@ use symphonia::core::formats::probe::Hint;
 use symphonia::core::formats::{FormatOptions, FormatReader, SeekMode, SeekTo, TrackType};
 use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
 use symphonia::core::meta::MetadataOptions;
-use symphonia::core::units::Timestamp;
+use symphonia::core::units::{TimeBase, Timestamp};
 
 use super::packets::PacketDecoder;
 use super::sniff::{ContainerKind, IF_HEADERLESS};
@@ -17,12 +17,16 @@ use crate::error::{Error, Result, fail};
 
 /// Encoders pad and trim by less than this.
 const LENGTH_SLACK_SECONDS: f64 = 0.25;
+const MOST_LOST_SECONDS: f64 = 10.0;
+const MOST_BAD_PAGES: usize = 1_000;
 
 pub struct Container {
     kind: ContainerKind,
     reader: Box<dyn FormatReader>,
     track: Track,
     frames_decoded: u64,
+    has_decoded: bool,
+    bad_pages: usize,
     cut_short: bool,
 }
 
@@ -38,21 +42,23 @@ struct Track {
 impl Container {
     pub fn open(source: Box<dyn MediaSource>, kind: ContainerKind) -> Result<Self> {
         guarded(kind, || {
-            // Given an MP3 that it can seek in, Symphonia guesses its length from the first frames.
-            let source = if kind == ContainerKind::Mp3 { Box::new(ReadOnlySource::new(source)) } else { source };
+            let source = if kind.is_read_in_order() { Box::new(ReadOnlySource::new(source)) } else { source };
             let stream = MediaSourceStream::new(source, Default::default());
             let reader = symphonia::default::get_probe()
                 .probe(&Hint::new(), stream, FormatOptions::default(), MetadataOptions::default())
                 .map_err(|fault| match (kind, explain(kind, fault)) {
-                    (ContainerKind::M4a, Error::Audio(cause)) => Error::Audio(format!(
-                        "{cause}; an M4A file that is cut short loses its index, and cannot be read without it"
+                    (ContainerKind::M4a { .. }, Error::Audio(cause)) => Error::Audio(format!(
+                        "{cause}; an M4A file cannot be read if it loses its index, as by being cut short"
                     )),
                     // Mu-law near silence can start as an MP3 does.
                     (ContainerKind::Mp3, Error::Audio(cause)) => Error::Audio(format!("{cause}; {IF_HEADERLESS}")),
+                    (ContainerKind::Ogg, Error::Audio(cause)) => {
+                        Error::Audio(format!("{cause}; it must hold Vorbis, FLAC, or plain mono or stereo Opus"))
+                    }
                     (_, error) => error,
                 })?;
             let track = Track::of(reader.as_ref(), kind)?;
-            Ok(Self { kind, reader, track, frames_decoded: 0, cut_short: false })
+            Ok(Self { kind, reader, track, frames_decoded: 0, has_decoded: false, bad_pages: 0, cut_short: false })
         })
     }
 
@@ -63,13 +69,16 @@ impl Container {
             Ok(None) => return Ok(Step::End),
             Ok(Some(packet)) if packet.track_id != self.track.id => {}
             Ok(Some(packet)) => match self.track.decoder.decode(&packet, samples) {
-                Ok(()) => {}
+                Ok(()) => {
+                    self.has_decoded = true;
+                    self.fill_lost_pages(packet.pts.get(), samples);
+                }
+                Err(fault @ Fault::Unsupported(_)) if !self.has_decoded => return Err(explain(self.kind, fault)),
                 // One bad packet should not cost the recording; silence keeps later times true.
-                Err(Fault::DecodeError(_) | Fault::IoError(_)) => {
+                Err(_) => {
                     let frames = self.track.frames_in(packet.dur.get()).min(layout.rate_hz.into());
                     *samples = vec![0.0; frames as usize * layout.channels];
                 }
-                Err(fault) => return Err(explain(self.kind, fault)),
             },
             // Ogg files may be chained end to end.
             Err(Fault::ResetRequired) => self.track = Track::of(self.reader.as_ref(), self.kind)?,
@@ -78,13 +87,34 @@ impl Container {
                 self.cut_short = self.kind != ContainerKind::Webm;
                 return Ok(Step::End);
             }
-            Err(fault) => return Err(explain(self.kind, fault)),
+            // The Ogg reader has passed the bad page, and goes on with the next.
+            Err(Fault::DecodeError(_)) if self.kind == ContainerKind::Ogg && self.bad_pages < MOST_BAD_PAGES => {
+                self.bad_pages += 1
+            }
+            Err(fault) => match explain(self.kind, fault) {
+                Error::Audio(_) if self.has_decoded => {
+                    self.cut_short = true;
+                    return Ok(Step::End);
+                }
+                error => return Err(error),
+            },
         }
         if self.track.decoder.rate_and_channels() != (layout.rate_hz, layout.channels) {
             fail!(Audio, "the {} audio changes its sample rate or channel count part-way", self.kind);
         }
         self.frames_decoded += (samples.len() / layout.channels) as u64;
         Ok(Step::Ready(()))
+    }
+
+    /// Puts silence before `samples` if they start late, which keeps the times true.
+    fn fill_lost_pages(&self, start_ticks: i64, samples: &mut Vec<f32>) {
+        let layout = self.track.layout;
+        let lost = self.track.frames_in(start_ticks.max(0) as u64).saturating_sub(self.frames_decoded);
+        if self.kind == ContainerKind::Ogg
+            && (layout.frames_in(LENGTH_SLACK_SECONDS)..layout.frames_in(MOST_LOST_SECONDS)).contains(&lost)
+        {
+            samples.splice(..0, vec![0.0; lost as usize * layout.channels]);
+        }
     }
 }
 
@@ -97,12 +127,22 @@ impl Track {
         let decoder = PacketDecoder::new(audio).map_err(|fault| explain(kind, fault))?;
         let (rate_hz, channels) = decoder.rate_and_channels();
         let layout = Layout::new(rate_hz, channels)?;
-        let frames_per_tick = track
-            .time_base
-            .map_or(1.0, |base| f64::from(rate_hz) * f64::from(base.numer.get()) / f64::from(base.denom.get()));
+        let frames_per =
+            |base: TimeBase| f64::from(rate_hz) * f64::from(base.numer.get()) / f64::from(base.denom.get());
+        let frames_per_tick = track.time_base.map_or(1.0, frames_per);
         let ticks = track.duration.map(|duration| duration.get()).or(track.num_frames);
-        let track = Self { id: track.id, decoder, layout, frames_per_tick, declared_frames: None };
-        Ok(Self { declared_frames: ticks.map(|ticks| track.frames_in(ticks)), ..track })
+        let media = reader.media_info();
+        let of_whole_file = media.duration.zip(media.time_base).filter(|_| kind == ContainerKind::Webm);
+        let declared_frames = ticks
+            .map(|ticks| ticks as f64 * frames_per_tick)
+            .or(of_whole_file.map(|(duration, base)| duration.get() as f64 * frames_per(base)));
+        Ok(Self {
+            id: track.id,
+            decoder,
+            layout,
+            frames_per_tick,
+            declared_frames: declared_frames.map(|frames| frames.round() as u64),
+        })
     }
 
     fn frames_in(&self, ticks: u64) -> u64 {
@@ -122,7 +162,10 @@ impl Codec for Container {
     fn seek(&mut self, _: &mut Input, frame: u64) -> Result<u64> {
         let (early, is_mp3) =
             (frame.saturating_sub(self.track.layout.frames_in(WARM_UP_SECONDS)), self.kind == ContainerKind::Mp3);
-        if early == 0 || self.track.declared_frames.map_or(!is_mp3, |frames| early >= frames) {
+        if early == 0
+            || (self.kind.is_read_in_order() && !is_mp3)
+            || self.track.declared_frames.map_or(!is_mp3, |frames| early >= frames)
+        {
             return Ok(0);
         }
         guarded(self.kind, || {

@@ -8,7 +8,7 @@ use symphonia::core::io::{MediaSource, ReadOnlySource};
 use super::sniff::ContainerKind;
 use crate::error::{Result, fail};
 
-const READ_BYTES: usize = 32 * 1024;
+const READ_BYTES: usize = 38_400;
 /// Of an M4A file from a pipe, which is held whole. That is over ten hours at 192 kbit/s.
 const PIPED_LIMIT_BYTES: usize = 1 << 30;
 
@@ -88,8 +88,9 @@ impl Input {
 
     /// All of the input as a reader; `None` while pushed bytes are still arriving.
     pub fn take_source(&mut self, kind: ContainerKind) -> Result<Option<Box<dyn MediaSource>>> {
-        // An M4A file's index is usually at its end.
-        if kind == ContainerKind::M4a && self.source.as_ref().is_some_and(|source| !source.is_seekable()) {
+        if kind == (ContainerKind::M4a { has_index_first: false })
+            && self.source.as_ref().is_some_and(|source| !source.is_seekable())
+        {
             self.want(self.limit_bytes + 1)?;
             self.source = None;
         }

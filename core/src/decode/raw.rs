@@ -38,6 +38,7 @@ impl RawFormat {
             // SDP calls G.722 8000 Hz, after its RTP clock.
             (Encoding::G722, None | Some(8_000 | 16_000)) => 16_000,
             (Encoding::G722, Some(other)) => fail!(Options, "g722 audio is at 16000 Hz, not {other}"),
+            (Encoding::Gsm, Some(other)) if other != 8_000 => fail!(Options, "gsm audio is at 8000 Hz, not {other}"),
             (_, Some(rate_hz)) => rate_hz,
             (Encoding::Mulaw | Encoding::Alaw | Encoding::Gsm, None) => 8_000,
             (_, None) => fail!(Options, "{encoding} audio needs a sample rate"),

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::RawFormat;
 use crate::error::{Result, fail};
 
-pub const HEAD_BYTES: usize = 32;
+pub const HEAD_BYTES: usize = 64;
 pub const IF_HEADERLESS: &str = "if this is headerless audio, give its encoding and sample rate";
 const SUPPORTED: &str = "WAV, SPHERE, FLAC, MP3, Ogg, M4A or WebM";
 
@@ -29,8 +29,16 @@ pub enum ContainerKind {
     Flac,
     Mp3,
     Ogg,
-    M4a,
+    M4a { has_index_first: bool },
     Webm,
+}
+
+impl ContainerKind {
+    /// Given a source that it can seek in, Symphonia guesses an MP3's length from its first frames,
+    /// and refuses the others if they are cut short.
+    pub fn is_read_in_order(self) -> bool {
+        matches!(self, Self::Mp3 | Self::Webm | Self::M4a { has_index_first: true })
+    }
 }
 
 impl fmt::Display for ContainerKind {
@@ -39,7 +47,7 @@ impl fmt::Display for ContainerKind {
             Self::Flac => "FLAC",
             Self::Mp3 => "MP3",
             Self::Ogg => "Ogg",
-            Self::M4a => "M4A",
+            Self::M4a { .. } => "M4A",
             Self::Webm => "WebM",
         })
     }
@@ -65,9 +73,13 @@ pub fn form(head: &[u8], raw: Option<RawFormat>) -> Result<Form> {
         ([b'f', b'L', b'a', b'C', ..], _) => return Ok(Form::Container(ContainerKind::Flac)),
         ([b'O', b'g', b'g', b'S', 0, ..], _) => return Ok(Form::Container(ContainerKind::Ogg)),
         ([b'I', b'D', b'3', 2..=4, 0, ..], _) => return Ok(Form::Container(ContainerKind::Mp3)),
-        ([_, _, _, _, b'f', b't', b'y', b'p', ..], _) => return Ok(Form::Container(ContainerKind::M4a)),
+        (&[_, _, _, size, b'f', b't', b'y', b'p', ..], _) => {
+            let has_index_first = head.get(usize::from(size) + 4..).is_some_and(|next| next.starts_with(b"moov"));
+            return Ok(Form::Container(ContainerKind::M4a { has_index_first }));
+        }
         ([0x1a, 0x45, 0xdf, 0xa3, ..], _) => return Ok(Form::Container(ContainerKind::Webm)),
         ([b'F', b'O', b'R', b'M', _, _, _, _, b'A', b'I', b'F', ..], _) => "AIFF",
+        ([b'R', b'I', b'F', b'X', ..], _) => "big-endian WAV",
         ([b'#', b'!', b'A', b'M', b'R', ..], _) => "AMR",
         ([b'.', b's', b'n', b'd', 0, ..], _) => "Sun AU",
         ([], _) => fail!(Audio, "there is no audio: the input is empty"),

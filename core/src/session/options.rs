@@ -30,7 +30,7 @@ pub struct SessionOptions {
     pub groups: Vec<Group>,
     /// By default, the candidates are equally likely.
     pub priors: Vec<Prior>,
-    /// The probability that an answer needs. The default is 0.9, or 0.98 with more than 40 candidates.
+    /// The probability that an answer needs. The default is 0.92, or 0.99 with more than 40 candidates.
     pub threshold: Option<f64>,
     /// Ignores the start of the audio. Times still count from the true start.
     pub skip_seconds: f64,

@@ -179,7 +179,9 @@ impl Policy for Track {
         let segment = if is_fresh { judge.likely_segment(&current, seconds) } else { judge.segment(&current, seconds) };
         timeline.add(judge, &current, ear.now() - self.current.start, segment);
         let mut present = vec![(current, 1.0)];
-        if let Some(Doubt { stretch, surprise, .. }) = &self.doubt {
+        if let Some(Doubt { stretch, surprise, .. }) = &self.doubt
+            && stretch.evidence().frames > 0
+        {
             let switched = 1.0 / (1.0 + (SWITCH_FROM - surprise).exp());
             present[0].1 -= switched;
             present.push((stretch.evidence(), switched));

@@ -173,7 +173,7 @@ fn the_samples_of_each_form_are_those_that_ffmpeg_decodes() {
     {
         let path = convert(&scratch, &sample("es-1.wav"), form);
         let (ours, theirs) =
-            (decoded(&path), decoded(&convert(&scratch, &path, (&format!("{name}.wav"), "ffmpeg -ar 8000"))));
+            (decoded(&path), decoded(convert(&scratch, &path, (&format!("{name}.wav"), "ffmpeg -ar 8000"))));
         // Decoders differ in how much of a codec's delay they take out.
         let likeness = |shift: usize| {
             let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
@@ -182,6 +182,23 @@ fn the_samples_of_each_form_are_those_that_ffmpeg_decodes() {
         };
         let best = (0..1_200).map(likeness).fold(0.0, f32::max);
         assert!(best > 0.9 && ours.len().abs_diff(theirs.len()) < 1_500, "{name}: {best}");
+    }
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn a_damaged_byte_does_not_cost_the_recording() {
+    let scratch = Scratch::default();
+    let source = scratch.write("source.wav", wav(&[&samples_of("es-1.wav").repeat(3)]));
+    for name in ["a.opus", "a.ogg", "a.m4a", "a.webm"] {
+        let clean = std::fs::read(convert(&scratch, &source, (name, "ffmpeg -ar 16000"))).unwrap();
+        for at in (4..9).map(|tenths| clean.len() * tenths / 10) {
+            let result = cli(&["identify", "--json", &scratch.write(name, patched(&clean, at, &[!clean[at]]))]).json();
+            assert!(result["speech_seconds"].as_f64().unwrap() > 12.0, "{name} at {at}: {result}");
+            if result["truncated"].is_null() {
+                assert_near(&result["audio_seconds"], 20.7, 0.3);
+            }
+        }
     }
 }
 

@@ -111,7 +111,7 @@ fn the_networks_place_a_switch_and_spend_little_while_nothing_changes() {
         let folder = speech_set("fleurs").replace("fleurs.csv", &format!("audio/fleurs/{language}"));
         let mut samples = Vec::new();
         for path in dialtongue_core::corpus::audio_files(folder.as_ref()) {
-            samples.extend(decoded(&path.unwrap()).iter().map(|sample| (sample * 32_767.0) as i16));
+            samples.extend(decoded(path.unwrap()).iter().map(|sample| (sample * 32_767.0) as i16));
         }
         samples[..seconds * 8_000].to_vec()
     };
