@@ -17,6 +17,10 @@ use dialtongue_core::Error;
 /// costs a seventh of the time.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+/// `mi_option_purge_delay`, which the bindings do not name. At its default of a second, buffers for
+/// windows of every length pile up.
+const PURGE_DELAY_OPTION: libmimalloc_sys::mi_option_t = 15;
+const PURGE_DELAY_MS: std::ffi::c_long = 50;
 
 /// Tells which language is spoken in telephone audio.
 #[derive(Parser)]
@@ -39,6 +43,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    // SAFETY: no other thread has started.
+    unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY_OPTION, PURGE_DELAY_MS) };
     let outcome = match Command::parse() {
         Command::Identify(arguments) => identify::run(arguments),
         Command::Train(arguments) => train::run(arguments),
