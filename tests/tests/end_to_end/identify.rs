@@ -79,7 +79,18 @@ fn many_inputs_come_in_order_and_the_same_through_a_server() {
     for options in [&["--json", "--raw-scores"][..], &["--json", "--updates", "--max-seconds", "60"], &[]] {
         let arguments = [&["identify"], options, &Vec::from_iter(paths.iter().map(String::as_str))].concat();
         let local = cli(&arguments).exits(1, "notes.wav: this is text");
-        assert_eq!(cli(&[&arguments[..], &["--server", &server.address]].concat()), local);
+        let remote = cli(&[&arguments[..], &["--server", &server.address]].concat());
+        if options.contains(&"--updates") {
+            // Each channel's updates are in order, but two channels' may interleave in any way.
+            let [remote, local] = [&remote, &local].map(|ran| {
+                let mut lines = ran.json_lines();
+                lines.sort_by_key(|line| line["channel"].as_u64());
+                lines
+            });
+            assert_eq!(remote, local);
+        } else {
+            assert_eq!(remote, local);
+        }
         if options.contains(&"--json") {
             let mut printed: Vec<_> = local.json_lines().iter().map(|line| line["path"].clone()).collect();
             printed.dedup();

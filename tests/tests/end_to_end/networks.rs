@@ -21,8 +21,10 @@ fn the_default_model_tells_the_samples_apart_among_100_languages() {
 fn a_stream_is_updated_on_schedule_and_ends_as_the_file_does() {
     let (scratch, server) = (Scratch::default(), Server::start(&["--model", "auto"]));
     let call = scratch.write("call.wav", wav(&[&samples_of("en-1.wav").repeat(3)]));
-    let identify =
-        |options: &[&str]| cli(&[&["identify", "--json", "--raw-scores", "--model", "auto", &call], options].concat());
+    let identify = |options: &[&str]| {
+        cli(&[&["identify", "--json", "--raw-scores", "--model", "auto", "--threshold", "0.9", &call], options]
+            .concat())
+    };
     let mut updates = identify(&["--updates", "--server", &server.address]).succeeds().json_lines();
     let mut last = updates.pop().unwrap();
     assert_eq!(
@@ -57,7 +59,8 @@ fn the_larger_network_is_asked_only_when_the_smaller_is_unsure() {
     let folder = speech_set("fleurs").replace("fleurs.csv", "audio/fleurs");
     let folders = ["de", "ca", "ko"].map(|language| format!("{folder}/{language}"));
     let [auto, fast] = ["auto", "fast"].map(|model| {
-        let options = ["identify", "--json", "--raw-scores", "--max-seconds", "3", "--model", model];
+        let options =
+            ["identify", "--json", "--raw-scores", "--max-seconds", "3", "--threshold", "0.9", "--model", model];
         cli(&[&options[..], &folders.each_ref().map(String::as_str)].concat()).succeeds().json_lines()
     });
     for (auto, fast) in auto.iter().zip(&fast) {

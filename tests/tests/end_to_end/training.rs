@@ -71,7 +71,7 @@ fn unusable_files_are_listed_and_the_rest_are_learned() {
     scratch.write("train/qaa/broken.wav", "not audio at all");
     scratch.write("train/qab/quiet.wav", wav(&[&[0; 16_000]]));
     let ran = train(&scratch.path("model"), &scratch.path("train"), &[]).exits(1, "broken.wav: this is text");
-    ran.exits(1, "quiet.wav: no speech").exits(1, "qab has only 3 speakers");
+    ran.exits(1, "quiet.wav: too little speech").exits(1, "qab has only 3 speakers");
     cli(&["eval", "--model", &scratch.path("model"), &scratch.path("train")]).exits(1, "skipped");
 
     scratch.write("train/qac/broken.wav", "");
