@@ -1,12 +1,10 @@
 """Prints the tables for `classic` and trained models in docs/accuracy.md."""
 
-import json
 import statistics
 import tempfile
 from pathlib import Path
-from typing import Any
 
-from common import CLI, COMMON_28, prepare, print_row, run
+from common import CLI, COMMON_28, Metrics, prepare, print_row, results, run
 
 SYSTEMS = {
     "Gaussian segmentation": ["--scorers", "phonotactic"],
@@ -16,12 +14,6 @@ SYSTEMS = {
     "Fused (the default)": [],
 }
 SEEDS = range(3)
-
-Metrics = dict[str, Any]
-
-
-def results(*arguments: str | Path) -> list[Metrics]:
-    return list(json.loads(run(CLI, *arguments, "--json"))["results"])
 
 
 def eer(runs: list[Metrics]) -> str:

@@ -3,10 +3,11 @@
 import argparse
 import csv
 import itertools
+import json
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import soundfile
@@ -22,11 +23,13 @@ YARDSTICK = ("fleurs", "cv-dev", "accents")
 CACHE = ROOT / "target" / "benchmark-cache"
 
 Samples = NDArray[np.float32]
+Metrics = dict[str, Any]
 
 
 class Clip(NamedTuple):
     path: Path
     language: str
+    speaker: str = ""
 
     def read(self) -> Samples:
         return np.asarray(soundfile.read(self.path, dtype="float32")[0])
@@ -34,8 +37,14 @@ class Clip(NamedTuple):
 
 def clips_of(manifest: Path, languages: Sequence[str] = ()) -> list[Clip]:
     rows = csv.DictReader(manifest.read_text().splitlines())
-    clips = (Clip(manifest.parent / row["path"], row["language"]) for row in rows)
+    clips = (Clip(manifest.parent / row["path"], row["language"], row["speaker"]) for row in rows)
     return [clip for clip in clips if not languages or clip.language in languages]
+
+
+def write_manifest(path: Path, clips: Sequence[Clip]) -> Path:
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([Clip._fields, *clips])
+    return path
 
 
 def saved(name: str, samples: Samples, language: str = "") -> Clip:
@@ -57,6 +66,11 @@ def prepare(description: str | None) -> Path:
 
 def run(*command: str | Path) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def results(*arguments: str | Path) -> list[Metrics]:
+    """What `eval` or `cross-validate` finds at each length."""
+    return list(json.loads(run(CLI, *arguments, "--json"))["results"])
 
 
 def print_row(*cells: object) -> None:

@@ -1,7 +1,6 @@
 //! `dialtongue arpa`.
 
-use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -12,7 +11,7 @@ use dialtongue_core::corpus::{self, Clip};
 use dialtongue_core::{Language, Model, read_text, train};
 use rayon::prelude::*;
 
-use crate::terminal::with_progress;
+use crate::terminal::{with_progress, write_file};
 use crate::train::Data;
 
 const CLIPS_PER_BATCH: usize = 256;
@@ -106,15 +105,4 @@ fn import(models: &LanguageModels, files: &[PathBuf], calibrate_on: Option<&Path
     });
     model?.save(out)?;
     Ok(status)
-}
-
-fn write_file(folder: &Path, name: &str, fill: impl FnOnce(&mut BufWriter<File>) -> std::io::Result<()>) -> Result<()> {
-    let path = folder.join(name);
-    let write = || {
-        fs::create_dir_all(folder)?;
-        let mut file = BufWriter::new(File::create(&path)?);
-        fill(&mut file)?;
-        file.flush()
-    };
-    write().with_context(|| path.display().to_string())
 }

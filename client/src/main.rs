@@ -1,11 +1,17 @@
 //! `dialtongue`: the command line.
 
 mod arpa;
+mod connection;
 mod eval;
 mod identify;
+mod inputs;
 mod models;
+mod palette;
+mod salient;
+mod speaker;
 mod terminal;
 mod train;
+mod units;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -28,12 +34,19 @@ const PURGE_DELAY_MS: std::ffi::c_long = 50;
 enum Command {
     /// Tell the language of recordings, or of audio on standard input
     Identify(identify::Arguments),
-    /// Train a model from recordings labelled with their language
+    /// Train a model, or teach one new languages, from recordings labelled with their language
     Train(train::Arguments),
     /// Measure a model on labelled recordings
     Eval(eval::Arguments),
     /// Measure training options, by training on some speakers and testing on the others
     CrossValidate(eval::CrossValidation),
+    /// Label a recording with ALISP units or Gaussian segments
+    Units(units::Arguments),
+    /// List each language's most salient sequences of units, and find them in recordings
+    Salient(salient::Arguments),
+    /// Enrol speakers, and verify claims to be them. This is not strong authentication
+    #[command(subcommand)]
+    Speaker(speaker::Command),
     /// List, fetch and remove the built-in models' weights
     #[command(subcommand)]
     Models(models::Command),
@@ -50,6 +63,9 @@ fn main() -> ExitCode {
         Command::Train(arguments) => train::run(arguments),
         Command::Eval(arguments) => eval::run(arguments),
         Command::CrossValidate(arguments) => eval::cross_validate(arguments),
+        Command::Units(arguments) => units::run(arguments),
+        Command::Salient(arguments) => salient::run(arguments),
+        Command::Speaker(command) => speaker::run(command),
         Command::Models(command) => models::run(command),
         Command::Arpa(command) => arpa::run(command),
     };

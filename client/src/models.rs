@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Subcommand;
-use dialtongue_core::whisper::{Network, Whisper};
+use dialtongue_core::whisper::Network;
 use dialtongue_core::{BuiltIn, Model, cascade, corpus};
 use dialtongue_hub::Store;
 use indicatif::HumanBytes;
@@ -77,7 +77,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
             list(&store)?;
         }
         Command::Fit { out, states, not_speech, data } => {
-            return fit(&store, &out, &states, not_speech.as_deref(), &data);
+            return fit(&out, &states, not_speech.as_deref(), &data);
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -100,11 +100,10 @@ fn list(store: &Store) -> io::Result<()> {
     writeln!(stdout, "Weights are kept in {}", printable(store.folder().display()))
 }
 
-fn fit(store: &Store, out: &Path, states: &Path, not_speech: Option<&Path>, data: &Data) -> Result<ExitCode> {
+fn fit(out: &Path, states: &Path, not_speech: Option<&Path>, data: &Data) -> Result<ExitCode> {
     let (clips, not_speech) = (data.load()?, not_speech.map(corpus::load_not_speech).transpose()?.unwrap_or_default());
     Model::check_destination(out)?;
-    let open = |network| Ok(Whisper::open(network, &store.pull(network, None)?)?);
-    let networks = Network::ALL.into_iter().map(open).collect::<Result<_>>()?;
+    let networks = Network::ALL.into_iter().map(dialtongue_hub::open).collect::<Result<_, _>>()?;
     let (model, status) =
         with_progress(|progress, skipped| cascade::fit(networks, &clips, &not_speech, states, progress, skipped));
     model?.save(out)?;

@@ -1,11 +1,14 @@
-//! Messages and progress on standard error.
+//! What commands put out: messages and progress on standard error, and files.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
-use dialtongue_core::Progress;
+use anyhow::{Context, Result};
 use dialtongue_core::corpus::Skipped;
+use dialtongue_core::{Error, Progress};
 use indicatif::{ProgressBar, ProgressStyle};
 
 /// Escapes control characters, so that a file's name cannot steer the terminal or forge a line.
@@ -26,10 +29,10 @@ pub fn with_progress<T>(job: impl FnOnce(&dyn Progress, &mut Vec<Skipped>) -> T)
     let (stages, mut skipped) = (Stages(ProgressBar::new(0).with_style(style)), Vec::new());
     let outcome = job(&stages, &mut skipped);
     stages.0.finish_and_clear();
-    for Skipped { path, reason } in &skipped {
+    for Skipped { path, reason, .. } in &skipped {
         complain(format!("skipped {path}: {reason}"));
     }
-    (outcome, if skipped.iter().all(Skipped::is_speechless) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    (outcome, if skipped.iter().all(|clip| clip.is_speechless) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// A bar on a terminal, and a line for each stage in a log.
@@ -48,4 +51,35 @@ impl Progress for Stages {
     fn step(&self) {
         self.0.inc(1);
     }
+}
+
+pub fn write_file(
+    folder: &Path,
+    name: &str,
+    fill: impl FnOnce(&mut BufWriter<File>) -> std::io::Result<()>,
+) -> Result<()> {
+    let path = folder.join(name);
+    let write = || {
+        fs::create_dir_all(folder)?;
+        let mut file = BufWriter::new(File::create(&path)?);
+        fill(&mut file)?;
+        file.flush()
+    };
+    write().with_context(|| path.display().to_string())
+}
+
+/// Checks the name of a file that `flag` will write. Without its own extension, it could be a
+/// recording or a manifest that was meant as an input.
+pub fn check_output(flag: &str, path: &Path, extensions: &[&str]) -> Result<(), Error> {
+    if !path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension))) {
+        return Err(Error::Options(format!(
+            "{flag} needs a name that ends in .{}, not {}",
+            extensions[0],
+            path.display()
+        )));
+    }
+    if path.parent().is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+        return Err(Error::Options(format!("there is no folder for {}", path.display())));
+    }
+    Ok(())
 }

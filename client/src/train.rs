@@ -8,7 +8,9 @@ use anyhow::Result;
 use clap::Args;
 use dialtongue_core::corpus::{self, Clip};
 use dialtongue_core::train::{self, LanguageSummary, TrainOptions};
-use dialtongue_core::{FeatureKind, Language, Model, ScorerKind, SegmenterKind};
+use dialtongue_core::units::UnitSets;
+use dialtongue_core::whisper::Network;
+use dialtongue_core::{FeatureKind, Language, Model, SalientRule, ScorerKind, SegmenterKind, cascade};
 
 use crate::terminal::{complain, printable, with_progress};
 
@@ -17,6 +19,10 @@ pub struct Arguments {
     /// The model folder to write. A model that is already there is replaced
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    /// Teach the data's languages to this model, in place of training a new one: auto, fast, or a folder made so
+    #[arg(long, value_name = "NAME|DIR", conflicts_with_all = ["features", "scorers", "segmenter", "slicer_size",
+        "tokenizer_sizes", "units", "salient_rule", "salient_length", "n_best"])]
+    from: Option<PathBuf>,
     #[command(flatten)]
     recipe: Recipe,
     #[command(flatten)]
@@ -28,10 +34,10 @@ pub struct Recipe {
     /// The languages to learn [default: all in the data]
     #[arg(long, value_delimiter = ',', value_name = "TAGS")]
     languages: Vec<Language>,
-    /// What the scorers listen to: mfcc
+    /// What the scorers listen to: mfcc, or encoder for Whisper's
     #[arg(long, default_value_t = TrainOptions::default().features)]
     features: FeatureKind,
-    /// The scorers to fuse
+    /// The scorers to fuse, of phonotactic, acoustic and salient
     #[arg(long, value_delimiter = ',', default_values_t = TrainOptions::default().scorers)]
     scorers: Vec<ScorerKind>,
     /// How the phonotactic scorer joins frames: gaussian, euclidean or frame
@@ -40,17 +46,42 @@ pub struct Recipe {
     /// Gaussians in the slicer, up to 4096
     #[arg(long, value_name = "N", default_value_t = TrainOptions::default().slicer_size)]
     slicer_size: usize,
-    /// Tokens in the tokenizer's alphabet, up to 512
-    #[arg(long, value_name = "N", default_value_t = TrainOptions::default().tokenizer_size)]
-    tokenizer_size: usize,
+    /// Tokens in the tokenizer's alphabet, up to 512. Several sizes run in parallel and are fused
+    /// [default: 128, or 512 with encoder features]
+    #[arg(long = "tokenizer-size", value_delimiter = ',', value_name = "N")]
+    tokenizer_sizes: Vec<usize>,
+    /// Find ALISP units: shared or per-gender [default: shared with the salient scorer, else none]
+    #[arg(long, value_name = "SETS")]
+    units: Option<UnitSets>,
+    /// How salient sequences are judged: weighted or longest
+    #[arg(long, value_name = "RULE", default_value_t = TrainOptions::default().salient_rule)]
+    salient_rule: SalientRule,
+    /// Units in the longest salient sequence [default and most: 16, or 4 with the longest rule]
+    #[arg(long, value_name = "N")]
+    salient_length: Option<usize>,
+    /// Decodings to look for salient sequences in, up to 32 [default: 8, or 1 with the longest rule]
+    #[arg(long, value_name = "N")]
+    n_best: Option<usize>,
     /// Settles every random choice
     #[arg(long, value_name = "N", default_value_t = TrainOptions::default().seed)]
     seed: u64,
 }
 
 impl From<Recipe> for TrainOptions {
-    fn from(Recipe { languages, features, scorers, segmenter, slicer_size, tokenizer_size, seed }: Recipe) -> Self {
-        Self { languages, features, scorers, segmenter, slicer_size, tokenizer_size, seed }
+    fn from(recipe: Recipe) -> Self {
+        Self {
+            languages: recipe.languages,
+            features: recipe.features,
+            scorers: recipe.scorers,
+            segmenter: recipe.segmenter,
+            slicer_size: recipe.slicer_size,
+            tokenizer_sizes: recipe.tokenizer_sizes,
+            units: recipe.units,
+            salient_rule: recipe.salient_rule,
+            salient_length: recipe.salient_length,
+            n_best: recipe.n_best,
+            seed: recipe.seed,
+        }
     }
 }
 
@@ -58,7 +89,7 @@ impl From<Recipe> for TrainOptions {
 pub struct Data {
     /// A CSV with path and language columns, or a folder with one subfolder per language
     #[arg(required = true, value_name = "DATA")]
-    sources: Vec<PathBuf>,
+    pub sources: Vec<PathBuf>,
 }
 
 impl Data {
@@ -67,19 +98,29 @@ impl Data {
     }
 }
 
-pub fn run(Arguments { out, recipe, data }: Arguments) -> Result<ExitCode> {
-    let clips = data.load()?;
+pub fn run(Arguments { out, from, recipe, data }: Arguments) -> Result<ExitCode> {
+    let (clips, options) = (data.load()?, TrainOptions::from(recipe));
     Model::check_destination(&out)?;
-    let (trained, status) = with_progress(|progress, skipped| train::train(&clips, &recipe.into(), progress, skipped));
+    let pupil = from.as_deref().map(dialtongue_hub::load).transpose()?;
+    let (trained, status) = with_progress(|progress, skipped| match &pupil {
+        Some(pupil) => cascade::teach(pupil, &clips, &options.languages, options.seed, progress, skipped),
+        None => train::train(&clips, &options, &dialtongue_hub::open, progress, skipped),
+    });
     let trained = trained?;
-    trained.model.save(&out)?;
+    // A folder that was made for a machine with no network must stay fit for one.
+    match from.is_some_and(|from| from.join(Network::Base.file_name()).exists()) {
+        true => trained.model.save_with_networks(&out)?,
+        false => trained.model.save(&out)?,
+    }
     trained.warnings.iter().for_each(|warning| complain(format!("warning: {warning}")));
 
     let mut stdout = std::io::stdout().lock();
-    writeln!(stdout, "language   clips  speakers  speech")?;
-    for LanguageSummary { language, clips, speakers, speech_seconds } in &trained.languages {
-        writeln!(stdout, "{language:8} {clips:7} {speakers:9} {:7.1} min", speech_seconds / 60.0)?;
+    writeln!(stdout, "language   clips  speakers       speech  held out")?;
+    for LanguageSummary { language, clips, speakers, speech_seconds, accuracy } in &trained.languages {
+        let (minutes, percent) = (speech_seconds / 60.0, 100.0 * accuracy);
+        writeln!(stdout, "{language:8} {clips:7} {speakers:9} {minutes:8.1} min {percent:8.1}%")?;
     }
+    trained.forecast.iter().try_for_each(|line| writeln!(stdout, "{line}"))?;
     writeln!(stdout, "Wrote {}", printable(out.display()))?;
     Ok(status)
 }

@@ -29,7 +29,7 @@ fn main() {
         let (reference, whisper) = (Reference::load(&checkpoint(network)), prepared(network));
         let judge = |clip: &&corpus::Clip| {
             let speech = first_3_seconds(&clip.path);
-            let answers = [reference.logits(&speech), whisper.logits(whisper.state(&speech).view())].map(top);
+            let answers = [reference.logits(&speech), whisper.logits(whisper.read(&speech).state.view())].map(top);
             answers.map(|answer| 100.0 * f64::from(answer == clip.language.as_str()) / clips.len() as f64)
         };
         let [plain, int8] = clips.par_iter().map(judge).reduce(|| [0.0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]);

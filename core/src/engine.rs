@@ -1,11 +1,13 @@
 //! What a session needs of a model, whichever way the model works.
 
 use std::any::Any;
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
 use crate::model::{Description, Files};
 use crate::score::Evidence;
+use crate::whisper::Whisper;
 use crate::{Language, SAMPLE_RATE_HZ};
 
 pub const SECOND: u64 = SAMPLE_RATE_HZ as u64;
@@ -23,6 +25,8 @@ pub trait Engine: Any + Send + Sync {
     fn features(&self) -> String;
 
     fn scorers(&self) -> Vec<String>;
+
+    fn networks(&self) -> Vec<&Whisper>;
 
     /// Whether its work is done as it hears, so that judging costs nothing and the evidence of a
     /// span is exactly the sum of its parts'.
@@ -50,4 +54,43 @@ pub trait Listener: Send {
     /// The evidence in a span of the recent speech. A costlier scorer is asked only while the
     /// evidence so far is not enough.
     fn judge(&mut self, span: Range<u64>, is_enough: &dyn Fn(&Evidence) -> bool) -> Evidence;
+}
+
+/// Something for each tick that a span may still reach back to.
+pub struct Recent<T> {
+    ticks: VecDeque<T>,
+    forgotten: u64,
+}
+
+impl<T> Default for Recent<T> {
+    fn default() -> Self {
+        Self { ticks: VecDeque::new(), forgotten: 0 }
+    }
+}
+
+impl<T> Recent<T> {
+    pub fn push(&mut self, tick: T) {
+        if self.ticks.len() as u64 > RECALL_SAMPLES / TICK_SAMPLES + 1 {
+            self.ticks.pop_front();
+            self.forgotten += 1;
+        }
+        self.ticks.push_back(tick);
+    }
+
+    fn index(&self, position: u64) -> usize {
+        (position.div_ceil(TICK_SAMPLES) - self.forgotten) as usize
+    }
+
+    /// That of the tick which starts at this sample.
+    pub fn at(&self, position: u64) -> &T {
+        &self.ticks[self.index(position)]
+    }
+}
+
+impl Recent<Vec<f32>> {
+    /// `None` if the span is too short to score.
+    pub fn speech(&self, span: &Range<u64>) -> Option<Vec<f32>> {
+        let ticks = || self.ticks.range(self.index(span.start)..self.index(span.end));
+        (span.end - span.start >= SECOND / 4).then(|| ticks().flatten().copied().collect())
+    }
 }

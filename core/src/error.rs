@@ -24,6 +24,15 @@ pub enum Error {
     /// A corpus or an ARPA file cannot be used.
     #[error("{0}")]
     Data(String),
+    /// No speaker of that name is enrolled.
+    #[error("{0}")]
+    Missing(String),
+    /// A speaker of that name is already enrolled.
+    #[error("{0}")]
+    Taken(String),
+    /// A speaker was enrolled with another model.
+    #[error("{0}")]
+    Outdated(String),
     /// The audio's source could not be read.
     #[error(transparent)]
     Read(#[from] io::Error),
@@ -38,6 +47,15 @@ pub enum Error {
 }
 
 impl Error {
+    /// Says which of several inputs is at fault.
+    pub(crate) fn about(self, input: &str) -> Self {
+        match self {
+            Self::Limit(cause) => Self::Limit(format!("{input}: {cause}")),
+            Self::Data(cause) => Self::Data(format!("{input}: {cause}")),
+            cause => Self::Audio(format!("{input}: {cause}")),
+        }
+    }
+
     /// For `map_err`: attaches the path to an I/O error.
     pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::File { path: path.to_owned(), cause }

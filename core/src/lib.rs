@@ -44,14 +44,16 @@ mod regression;
 mod report;
 mod score;
 mod session;
+pub mod speaker;
 #[cfg(test)]
 mod testing;
 mod text;
 pub mod train;
+pub mod units;
 pub mod whisper;
 
 pub use call::{Call, CallOptions, Event};
-pub use decide::{Group, Prior};
+pub use decide::{Group, Prior, UNKNOWN_BAR};
 pub use decode::{Channels, Decoder, Encoding, RawFormat, Step, is_audio_path};
 pub use error::{Error, Result};
 pub use features::FeatureKind;
@@ -61,6 +63,7 @@ pub use progress::Progress;
 pub use report::{LanguageScore, Outcome, RawScore, Report, Segment};
 pub use score::ScorerKind;
 pub use score::phonotactic::SegmenterKind;
+pub use score::salient::{Occurrence, SalientRule, SalientSequence, SalientSequences};
 pub use session::{Mode, Session, SessionOptions};
 pub use text::read_text;
 

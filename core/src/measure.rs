@@ -5,9 +5,12 @@ use std::time::Instant;
 
 use ndarray::{Array1, Array2};
 
-use crate::Model;
 use crate::kernel::int8::Linear;
 use crate::mixtures::Mixtures;
+use crate::speaker::dtw::{Wanted, plain_distance};
+use crate::speaker::voice::Token;
+use crate::speaker::{Dictionary, Profile, Verdict, Verifier};
+use crate::{Decoder, Model, Result};
 
 /// The slicer's FLOP/s on one window. It counts only the multiply-adds, but times the search too.
 pub fn slicer_flops(model: &Model) -> Option<f64> {
@@ -25,6 +28,24 @@ pub fn int8_operations(rows: usize, inputs: usize, outputs: usize) -> f64 {
     aligned.copy_from_slice(&packed);
     let (layer, values) = (Linear::new(aligned, inputs, outputs), varied(rows, inputs));
     rate(2 * rows * inputs * outputs, || layer.apply(values.view()))
+}
+
+/// The seconds that a verdict takes, and the verdict: by the real search, by plain DTW on every
+/// segment of the same unit, and by plain DTW on every segment.
+pub fn speaker_searches(verifier: &Verifier, profile: &Profile, recording: Decoder) -> Result<[(f64, Verdict); 3]> {
+    type Search<'a> = &'a dyn Fn(&Dictionary, &Token, Wanted) -> f32;
+    let plain = |dictionary: &Dictionary, token: &Token, is_any_unit: bool| {
+        let others = dictionary.entries.iter().filter(|(other, _)| is_any_unit || other.unit == token.unit);
+        others.map(|(other, _)| plain_distance(&token.frames, &other.frames)).fold(f32::MAX, f32::min)
+    };
+    let searches: [Search; 3] =
+        [&Dictionary::nearest, &|all, one, _| plain(all, one, false), &|all, one, _| plain(all, one, true)];
+    let voice = verifier.hear(recording)?;
+    Ok(searches.map(|search| {
+        let started = Instant::now();
+        let verdict = verifier.judge(profile, &voice, search);
+        (started.elapsed().as_secs_f64(), verdict)
+    }))
 }
 
 fn varied(rows: usize, columns: usize) -> Array2<f32> {

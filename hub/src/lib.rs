@@ -21,8 +21,17 @@ pub fn load(name_or_folder: &Path) -> Result<Arc<Model>, Error> {
 
 /// Like [`load`], reading the weights from a folder of checkpoints if one is given.
 pub fn load_from(name_or_folder: &Path, checkpoints: Option<&Path>) -> Result<Arc<Model>, Error> {
-    let pull = |network| Store::locate()?.pull(network, checkpoints);
-    Model::load_with(name_or_folder, &|network| pull(network).map_err(|error| Error::Model(format!("{error:#}"))))
+    Model::load_with(name_or_folder, &|network| locate(network, checkpoints))
+}
+
+/// Opens a network, first fetching it if need be.
+pub fn open(network: Network) -> Result<Whisper, Error> {
+    Whisper::open(network, &locate(network, None)?)
+}
+
+fn locate(network: Network, checkpoints: Option<&Path>) -> Result<PathBuf, Error> {
+    let path = Store::locate().and_then(|store| store.pull(network, checkpoints));
+    path.map_err(|error| Error::Model(format!("{error:#}")))
 }
 
 /// The folder that holds the prepared networks. Any number of processes may share it.

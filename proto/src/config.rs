@@ -21,13 +21,13 @@ const MOST_TAGS: usize = 1_000;
 
 impl v1::Config {
     pub fn new(options: &CallOptions, raw: Option<RawFormat>) -> Self {
-        let session = &options.session;
+        let (session, (encoding, sample_rate_hz, channels)) = (&options.session, raw_to_wire(raw));
         let tags = |languages: &[Language]| languages.iter().map(ToString::to_string).collect();
         Self {
             languages: tags(&session.languages),
-            encoding: raw.map_or(0, |raw| to_wire(&ENCODINGS, raw.encoding())),
-            sample_rate_hz: raw.map_or(0, |raw| raw.rate_hz()),
-            channels: raw.map_or(0, |raw| raw.channels()),
+            encoding,
+            sample_rate_hz,
+            channels,
             max_seconds: options.max_seconds.unwrap_or(0.0),
             raw_scores: session.raw_scores,
             final_only: session.final_only,
@@ -77,9 +77,18 @@ impl v1::Config {
 
     /// `None` if the audio's own header is to say what it is.
     pub fn raw_format(&self) -> Result<Option<RawFormat>> {
-        let format = |encoding| RawFormat::new(encoding, if_set(self.sample_rate_hz), if_set(self.channels));
-        from_wire(&ENCODINGS, "encoding", self.encoding)?.map(format).transpose()
+        raw_from_wire(self.encoding, self.sample_rate_hz, self.channels)
     }
+}
+
+/// The encoding, rate and channel count.
+pub(crate) fn raw_to_wire(raw: Option<RawFormat>) -> (i32, u32, u32) {
+    raw.map_or((0, 0, 0), |raw| (to_wire(&ENCODINGS, raw.encoding()), raw.rate_hz(), raw.channels()))
+}
+
+pub(crate) fn raw_from_wire(encoding: i32, sample_rate_hz: u32, channels: u32) -> Result<Option<RawFormat>> {
+    let format = |encoding| RawFormat::new(encoding, if_set(sample_rate_hz), if_set(channels));
+    from_wire(&ENCODINGS, "encoding", encoding)?.map(format).transpose()
 }
 
 fn to_wire<W: Copy + Into<i32>, T: PartialEq>(pairs: &[(W, T)], value: T) -> i32 {

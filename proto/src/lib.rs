@@ -2,6 +2,7 @@
 
 mod config;
 mod result;
+mod speaker;
 
 pub mod v1 {
     tonic::include_proto!("dialtongue.v1");

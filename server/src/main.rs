@@ -9,12 +9,13 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tracing::level_filters::LevelFilter;
 use tracing::{info, warn};
 
+use self::grpc::Speakers;
 use self::models::Models;
 use self::pipeline::Pipeline;
 use self::settings::Settings;
@@ -57,18 +58,28 @@ fn start_logging(settings: &Settings) -> Result<()> {
 }
 
 fn run(settings: &Settings) -> Result<()> {
+    let speakers = settings.speaker_model.as_deref().zip(settings.speaker_profiles.as_deref());
+    let speakers = speakers.map(|(model, profiles)| Speakers::open(model, profiles)).transpose()?;
     let models = Models::load(&settings.model)?;
     // The blocking threads are the engine's pool: nothing else runs there.
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    runtime.max_blocking_threads(settings.workers.get()).enable_all().build()?.block_on(serve(settings, models))
+    runtime
+        .max_blocking_threads(settings.workers.get())
+        .enable_all()
+        .build()?
+        .block_on(serve(settings, models, speakers))
 }
 
-async fn serve(settings: &Settings, models: Models) -> Result<()> {
+async fn serve(settings: &Settings, models: Models, speakers: Option<Speakers>) -> Result<()> {
     let stop_signal = stop_signal()?;
     let listener =
         TcpListener::bind(&settings.listen).await.with_context(|| format!("cannot listen on {}", settings.listen))?;
     let address = listener.local_addr()?;
     if !address.ip().is_loopback() {
+        ensure!(
+            speakers.is_none(),
+            "anyone who can reach {address} could replace or delete speakers' profiles; listen on loopback, behind a proxy that authenticates"
+        );
         warn!("anyone who can reach {address} can use this server: it has no TLS or authentication");
     }
     let (phase, phases) = watch::channel(Phase::Serving);
@@ -84,7 +95,7 @@ async fn serve(settings: &Settings, models: Models) -> Result<()> {
         tokio::time::sleep(LAST_WORDS).await;
     };
     tokio::select! {
-        served = grpc::serve(listener, pipeline) => served?,
+        served = grpc::serve(listener, pipeline, speakers) => served?,
         () = wind_down => {}
     }
     info!("stopped");

@@ -25,6 +25,14 @@ struct Flags {
     #[arg(long, env = "DIALTONGUE_LISTEN", value_name = "ADDR")]
     #[serde(skip_serializing_if = "Option::is_none")]
     listen: Option<String>,
+    /// Verify speakers too, with this folder from `dialtongue speaker train` [default: off]
+    #[arg(long, env = "DIALTONGUE_SPEAKER_MODEL", value_name = "DIR")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    speaker_model: Option<PathBuf>,
+    /// The folder that speakers' profiles are kept in
+    #[arg(long, env = "DIALTONGUE_SPEAKER_PROFILES", value_name = "DIR")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    speaker_profiles: Option<PathBuf>,
     /// Threads that run the engine [default: one for each core]
     #[arg(long, env = "DIALTONGUE_WORKERS", value_name = "N")]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -48,6 +56,8 @@ struct Flags {
 pub struct Settings {
     pub model: PathBuf,
     pub listen: String,
+    pub speaker_model: Option<PathBuf>,
+    pub speaker_profiles: Option<PathBuf>,
     pub workers: NonZeroUsize,
     max_upload_mib: NonZeroU32,
     pub grace_seconds: u64,
@@ -59,6 +69,8 @@ impl Default for Settings {
         Self {
             model: Model::DEFAULT.into(),
             listen: "127.0.0.1:50051".into(),
+            speaker_model: None,
+            speaker_profiles: None,
             workers: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             max_upload_mib: const { NonZeroU32::new(256).unwrap() },
             grace_seconds: 10,
@@ -82,12 +94,18 @@ impl Settings {
         let has_port = settings.listen.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
         ensure!(has_port, "listen = {:?} is not an address like 127.0.0.1:50051", settings.listen);
 
+        let has_both = settings.speaker_model.is_some() == settings.speaker_profiles.is_some();
+        ensure!(has_both, "speaker_model and speaker_profiles go together; set both or neither");
+
         // A folder named in the file is beside the file, wherever the server is started.
-        let is_built_in = Model::built_in(&settings.model).is_some();
-        if let Some(folder) =
-            flags.config.as_deref().and_then(Path::parent).filter(|_| flags.model.is_none() && !is_built_in)
-        {
-            settings.model = folder.join(&settings.model);
+        let beside = flags.config.as_deref().and_then(Path::parent).unwrap_or("".as_ref());
+        let model = Model::built_in(&settings.model).is_none().then_some(&mut settings.model);
+        for (folder, flag) in [
+            (model, &flags.model),
+            (settings.speaker_model.as_mut(), &flags.speaker_model),
+            (settings.speaker_profiles.as_mut(), &flags.speaker_profiles),
+        ] {
+            folder.into_iter().filter(|_| flag.is_none()).for_each(|folder| *folder = beside.join(&folder));
         }
         Ok(settings)
     }

@@ -47,7 +47,16 @@ pub fn wav(channels: &[&[i16]]) -> Vec<u8> {
 pub fn invented_speech(language: usize, speaker: u64, seconds: usize) -> Vec<i16> {
     let source = samples_of(["en-1.wav", "es-1.wav"][language - 1]);
     let mut random = ChaCha8Rng::seed_from_u64(speaker);
-    let speed = random.random_range(0.96..1.04);
+    scraps(&source, random.random_range(0.96..1.04), seconds, &mut random)
+}
+
+/// Voices differ far more than [`invented_speech`]'s speakers do, and each take is new speech.
+pub fn invented_voice(voice: u64, take: u64, seconds: usize) -> Vec<i16> {
+    let source = samples_of(["en-1.wav", "es-1.wav"][voice as usize % 2]);
+    scraps(&source, 0.76 + 0.07 * (voice / 2) as f32, seconds, &mut ChaCha8Rng::seed_from_u64(100 * voice + take))
+}
+
+fn scraps(source: &[i16], speed: f32, seconds: usize, random: &mut ChaCha8Rng) -> Vec<i16> {
     let mut samples = Vec::new();
     while samples.len() < seconds * 8_000 {
         let start = random.random_range(0..source.len() - 12_000);

@@ -7,7 +7,8 @@ mod programs;
 use std::path::{Path, PathBuf};
 
 pub use self::audio::{
-    decoded, invented_corpus, invented_model, invented_speech, linear16, ringback, sample, samples_of, tone, wav,
+    decoded, invented_corpus, invented_model, invented_speech, invented_voice, linear16, ringback, sample, samples_of,
+    tone, wav,
 };
 pub use self::hub::Hub;
 pub use self::programs::{Ran, Server, cli, command, identify_bytes, run, server_command};

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use console::{Term, style, truncate_str};
-use dialtongue_core::{Outcome, Report};
+use dialtongue_core::{Outcome, Report, UNKNOWN_BAR};
 
 use crate::terminal::printable;
 
@@ -67,7 +67,7 @@ pub fn headline(name: &str, report: &Report, is_final: bool) -> String {
     };
     let so_far = if is_final { "" } else { " so far" };
     let mut line = format!("{name}: {}{so_far}, from {:.1} s of speech", style(answer).bold(), report.speech_seconds);
-    if report.outcome == Outcome::Undecided && report.unknown_probability >= 0.5 {
+    if report.outcome == Outcome::Undecided && report.unknown_probability >= UNKNOWN_BAR {
         line += "; it may be none of the candidates";
     }
     if let [first, .., last] = &report.segments[..]

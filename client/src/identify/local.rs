@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use dialtongue_core::{Call, CallOptions, Decoder, Event, Model, Step};
+use dialtongue_core::{Call, CallOptions, Event, Model, Step};
 
 use super::Engine;
-use super::inputs::{Input, Source};
+use crate::inputs::Input;
 
 pub struct Local {
     model: Arc<Model>,
@@ -23,10 +23,7 @@ impl Local {
 
 impl Engine for Local {
     fn identify(&self, input: &Input, emit: &dyn Fn(Event)) -> Result<()> {
-        let decoder = match input.source()? {
-            Source::File(path) => Decoder::open(path, input.raw)?,
-            Source::Stdin => Decoder::from_reader(std::io::stdin(), input.raw),
-        };
+        let decoder = input.decoder(self.options.channels)?;
         let mut call = Call::new(self.model.clone(), decoder, &self.options)?;
         while let Step::Ready(event) = call.next_event()? {
             if event != Event::Progress {

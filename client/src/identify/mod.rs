@@ -1,6 +1,5 @@
 //! `dialtongue identify`: judges many inputs at once, and prints them in the order given.
 
-mod inputs;
 mod live;
 mod local;
 mod options;
@@ -16,13 +15,13 @@ use std::sync::mpsc;
 
 use anyhow::Result;
 use clap::Args;
-use dialtongue_core::{Encoding, Event, Model, Outcome, RawFormat};
+use dialtongue_core::{Event, Model, Outcome};
 
-use self::inputs::Input;
 use self::local::Local;
 use self::options::Judging;
 use self::output::{Output, Shown};
 use self::remote::Remote;
+use crate::inputs::{Headerless, Input};
 use crate::terminal::complain;
 
 /// Inputs started ahead of the one being printed, so that one long file does not idle the cores.
@@ -45,15 +44,8 @@ pub struct Arguments {
     judging: Judging,
     #[command(flatten)]
     shown: Shown,
-    /// mulaw, alaw, gsm, g722, linear16 or float32
-    #[arg(long, help_heading = "Headerless audio")]
-    encoding: Option<Encoding>,
-    /// The sample rate, which linear16 and float32 need
-    #[arg(long, value_name = "HZ", requires = "encoding", help_heading = "Headerless audio")]
-    rate: Option<u32>,
-    /// How many channels are interleaved [default: 1]
-    #[arg(long, value_name = "N", requires = "encoding", help_heading = "Headerless audio")]
-    channels: Option<u32>,
+    #[command(flatten)]
+    headerless: Headerless,
 }
 
 /// The engine, in this process or behind a server.
@@ -66,9 +58,7 @@ trait Engine: Send + Sync + 'static {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let raw =
-        arguments.encoding.map(|encoding| RawFormat::new(encoding, arguments.rate, arguments.channels)).transpose()?;
-    let inputs = inputs::expand(&arguments.paths, raw)?;
+    let inputs = arguments.headerless.expand(&arguments.paths)?;
     let mut output = Output::new(&arguments.shown, inputs.len())?;
     let options = arguments.judging.into_options(arguments.shown.raw_scores, !output.wants_updates());
     // Leaked, so that the process can end while a worker still waits on a pipe.
@@ -80,24 +70,24 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(engine.threads()).build()?;
     let start = |input: Input| {
         let (sender, events) = mpsc::sync_channel(EVENTS_AHEAD);
-        let name = input.name();
+        let (name, is_guessed) = (input.name(), input.is_format_guessed);
         // First in, first out: the input being printed is never left waiting behind later ones.
         pool.spawn_fifo(move || {
             if let Err(error) = engine.identify(&input, &|event| drop(sender.send(Ok(event)))) {
                 drop(sender.send(Err(error)));
             }
         });
-        (name, events)
+        (name, is_guessed, events)
     };
     let mut waiting = inputs.into_iter().map(start);
     let mut started: VecDeque<_> = waiting.by_ref().take(INPUTS_AHEAD).collect();
     let mut status = ExitCode::SUCCESS;
-    while let Some((name, events)) = started.pop_front() {
+    while let Some((name, is_guessed, events)) = started.pop_front() {
         for event in events {
             match event {
                 Ok(event) => {
                     let is_silent = matches!(&event, Event::Final(report) if report.outcome == Outcome::NoSpeech);
-                    if is_silent && raw.is_none() && name.to_ascii_lowercase().ends_with(".raw") {
+                    if is_silent && is_guessed {
                         complain(format!("{name}: it was read as 16 bits at 8 kHz; if it is not, pass --encoding"));
                     }
                     output.event(&name, event)?;

@@ -9,18 +9,11 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 
 use super::live::{headline, name_of};
+use crate::palette::COLOURS;
+use crate::terminal::check_output;
 
 const MOST_INPUTS: usize = 20;
 const PANEL_PIXELS: (u32, u32) = (900, 280);
-/// Okabe and Ito's, which colour-blind readers can tell apart.
-const COLOURS: [RGBColor; 6] = [
-    RGBColor(0, 114, 178),
-    RGBColor(213, 94, 0),
-    RGBColor(0, 158, 115),
-    RGBColor(204, 121, 167),
-    RGBColor(230, 159, 0),
-    RGBColor(86, 180, 233),
-];
 /// Lower probabilities are drawn as zero, and a language that never reaches this is left out.
 const LEAST_PROBABILITY: f64 = 0.02;
 
@@ -42,15 +35,9 @@ struct Panel {
 
 impl Plot {
     pub fn new(path: PathBuf, inputs: usize) -> Result<Self, Error> {
-        // Without its own name, `--plot a.wav b.wav` would write over a recording.
-        if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) {
-            return Err(Error::Options(format!("--plot needs a name that ends in .svg, not {}", path.display())));
-        }
+        check_output("--plot", &path, &["svg"])?;
         if inputs > MOST_INPUTS {
             return Err(Error::Options(format!("--plot draws up to {MOST_INPUTS} recordings, not {inputs}")));
-        }
-        if path.parent().is_some_and(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
-            return Err(Error::Options(format!("there is no folder for {}", path.display())));
         }
         Ok(Self { path, open: BTreeMap::new(), panels: Vec::new() })
     }

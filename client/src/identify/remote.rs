@@ -1,31 +1,23 @@
 //! Streams audio to a server, and passes on its updates as they arrive.
 
-use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
-use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use dialtongue_core::{CallOptions, Error, Event, Language};
 use dialtongue_proto::v1::language_id_service_client::LanguageIdServiceClient;
 use dialtongue_proto::v1::stream_identify_request::Part;
-use dialtongue_proto::v1::{Config, ListModelsRequest, Model, StreamIdentifyRequest};
+use dialtongue_proto::v1::{Config, Model, StreamIdentifyRequest};
 use tokio::runtime::Runtime;
 use tokio::sync::{mpsc, oneshot};
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::transport::{Channel, Endpoint};
-use tonic::{Code, Status};
+use tonic::transport::Channel;
 
 use super::Engine;
-use super::inputs::{Input, Source};
+use crate::connection::{Connection, STREAMS, explain};
+use crate::inputs::Input;
 
 const CHUNK_BYTES: usize = 64 * 1024;
-const STREAMS: usize = 8;
-const PATIENCE: Duration = Duration::from_secs(10);
-/// A stream whose turn to be printed has not come stops reading. Together, such streams must not
-/// fill the connection's window, or the one being printed would starve.
-const STREAM_WINDOW_BYTES: u32 = 256 * 1024;
-const CONNECTION_WINDOW_BYTES: u32 = 2 * STREAMS as u32 * STREAM_WINDOW_BYTES;
 
 pub struct Remote {
     runtime: Runtime,
@@ -37,33 +29,11 @@ pub struct Remote {
 impl Remote {
     /// Checks the server, model and options once, so that a mistake is not reported for every file.
     pub fn connect(url: &str, model: Option<&Path>, options: CallOptions) -> Result<Self> {
-        let endpoint = endpoint(url)?;
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-        let greet = async {
-            let mut client = LanguageIdServiceClient::new(endpoint.connect().await?);
-            let models = client.list_models(ListModelsRequest {}).await.map_err(explain)?.into_inner().models;
-            anyhow::Ok((client, models))
-        };
-        let (client, models) = runtime
-            .block_on(async { tokio::time::timeout(PATIENCE, greet).await? })
-            .map_err(|error| anyhow!("no Dialtongue server answers at {url}: {}", error.root_cause()))?;
-
+        let Connection { runtime, channel, models } = Connection::open(url)?;
         let model = choose(&models, model)?;
         options.check(&model.languages.iter().map(|tag| tag.parse()).collect::<Result<Vec<Language>, _>>()?)?;
-        Ok(Self { runtime, client, model: model.name.clone(), options })
+        Ok(Self { runtime, client: LanguageIdServiceClient::new(channel), model: model.name.clone(), options })
     }
-}
-
-fn endpoint(url: &str) -> Result<Endpoint, Error> {
-    let url = if url.contains("://") { url.to_owned() } else { format!("http://{url}") };
-    let endpoint =
-        Endpoint::from_shared(url.clone()).ok().filter(|endpoint| endpoint.uri().scheme_str() == Some("http"));
-    let endpoint =
-        endpoint.ok_or_else(|| Error::Options(format!("{url} is not a server address like http://127.0.0.1:50051")))?;
-    Ok(endpoint
-        .initial_stream_window_size(STREAM_WINDOW_BYTES)
-        .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
-        .http2_keep_alive_interval(3 * PATIENCE))
 }
 
 fn choose<'a>(models: &'a [Model], wanted: Option<&Path>) -> Result<&'a Model, Error> {
@@ -79,10 +49,7 @@ fn choose<'a>(models: &'a [Model], wanted: Option<&Path>) -> Result<&'a Model, E
 
 impl Engine for Remote {
     fn identify(&self, input: &Input, emit: &dyn Fn(Event)) -> Result<()> {
-        let reader: Box<dyn Read + Send> = match input.source()? {
-            Source::File(path) => Box::new(File::open(path)?),
-            Source::Stdin => Box::new(io::stdin()),
-        };
+        let reader = input.reader()?;
         let config = Config { model: self.model.clone(), ..Config::new(&self.options, input.raw) };
         let (sender, requests) = mpsc::channel(2);
         let (fault_sender, mut fault) = oneshot::channel();
@@ -130,13 +97,4 @@ fn send(config: Config, mut reader: impl Read, sender: &mpsc::Sender<StreamIdent
         };
     }
     Ok(())
-}
-
-/// A fault in the audio reads the same as it would without a server.
-fn explain(status: Status) -> anyhow::Error {
-    match status.code() {
-        Code::InvalidArgument | Code::ResourceExhausted => anyhow!("{}", status.message()),
-        Code::Unknown | Code::Cancelled => anyhow!("the connection to the server was lost: {}", status.message()),
-        code => anyhow!("the call to the server failed ({code:?}): {}", status.message()),
-    }
 }

@@ -1,8 +1,7 @@
 //! Swaps a model's trigram models with n-gram toolkits such as SRILM, KenLM and IRSTLM.
 
-mod format;
+pub(crate) mod format;
 
-use std::any::Any;
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -15,7 +14,7 @@ use crate::score::Window;
 use crate::score::phonotactic::{Phonotactic, Trigram};
 use crate::{Language, Model};
 
-/// The phonotactic side of a model.
+/// The phonotactic side of a model, with its first tokenizer.
 pub struct LanguageModels<'a> {
     model: &'a Mixtures,
     position: usize,
@@ -25,14 +24,11 @@ pub struct LanguageModels<'a> {
 impl<'a> LanguageModels<'a> {
     /// Fails if the model has no phonotactic scorer.
     pub fn of(model: &'a Model) -> Result<Self> {
-        if let Some(model) = model.engine_as::<Mixtures>() {
-            for (position, scorer) in model.scorers.members.iter().enumerate() {
-                if let Some(scorer) = (scorer.as_ref() as &dyn Any).downcast_ref() {
-                    return Ok(Self { model, position, scorer });
-                }
-            }
-        }
-        fail!(Options, "the model has no phonotactic scorer, so it has no trigram models")
+        let found = model.engine_as::<Mixtures>().and_then(|model| Some((model, model.scorers.find()?)));
+        let Some((model, (position, scorer))) = found else {
+            fail!(Options, "the model has no phonotactic scorer, so it has no trigram models")
+        };
+        Ok(Self { model, position, scorer })
     }
 
     /// Writes the model of the language at this position in [`Model::languages`].
@@ -65,7 +61,7 @@ impl<'a> LanguageModels<'a> {
 
     /// The clip as the words that the ARPA files use, for a toolkit to train on.
     pub fn transcribe(&self, clip: &Clip) -> Result<String> {
-        let (mut front_end, mut stream) = (FrontEnd::default(), self.scorer.tokenizer.begin());
+        let (mut front_end, mut stream) = (FrontEnd::new(&self.model.features), self.scorer.tokenizer.begin());
         let mut words = Vec::new();
         let mut add = |frames: ndarray::Array2<f32>, is_last| {
             let window = Window::new(&self.model.scorers.slicer, frames.view(), is_last);

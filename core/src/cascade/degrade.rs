@@ -1,5 +1,6 @@
 //! Another speaker on a bad line, made from clean speech, so that heads and calibration have met both.
 
+use ndarray::Array1;
 use oxideav_gsm::{DecoderState, EncoderState, FRAME_SAMPLES};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -36,4 +37,24 @@ pub fn degraded(speech: &[f32], seed: u64) -> Vec<f32> {
         }
     }
     samples
+}
+
+/// `length` samples from anywhere in `speech`, through a microphone with its own tilt and resonance,
+/// in a room with one echo.
+pub fn coloured(speech: &[f32], length: usize, seed: u64) -> Vec<f32> {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    let speech = &speech[random.random_range(0..=speech.len() - length)..][..length];
+    let (tilt, echo, delay) =
+        (random.random_range(-0.6..0.8), random.random_range(0.0..0.4), random.random_range(20..400));
+    let (radius, angle): (f32, f32) = (random.random_range(0.0..0.7), random.random_range(0.3..2.6));
+    let before = |at: usize, by: usize| at.checked_sub(by).map_or(0.0, |at| speech[at]);
+    let mut last = [0.0; 2];
+    let filter = |at: usize| {
+        let heard = speech[at] - tilt * before(at, 1) + echo * before(at, delay);
+        last = [heard + 2.0 * radius * angle.cos() * last[0] - radius * radius * last[1], last[0]];
+        last[0]
+    };
+    let filtered = Array1::from_iter((0..length).map(filter));
+    let gain = (ndarray::aview1(speech).pow2().sum() / filtered.pow2().sum().max(1e-12)).sqrt();
+    (filtered * gain).to_vec()
 }

@@ -1,23 +1,21 @@
-//! Turns labelled clips into what heads are fitted on: each network's state for windows of speech.
+//! Turns labelled clips into what heads are fitted on: each network's reading of windows of speech.
 
 use std::collections::BTreeMap;
 
-use ndarray::Array1;
 use rayon::prelude::*;
 
-use super::degrade::degraded;
+use super::degrade::{coloured, degraded};
 use super::states::States;
 use crate::corpus::{Clip, Skipped, folds};
 use crate::error::Result;
-use crate::gate::Gate;
+use crate::train::FOLDS;
+use crate::whisper::Reading;
 use crate::{Language, Progress, SAMPLE_RATE_HZ, seconds_in};
 
-pub const FOLDS: usize = 5;
 const MOST_CLIPS_PER_LANGUAGE: usize = 300;
-/// Enough to hold a window of speech and its pauses.
-const SECONDS_READ: f64 = 30.0;
-const WINDOW_SAMPLES: usize = 8 * SAMPLE_RATE_HZ as usize;
-const LEAST_SAMPLES: usize = SAMPLE_RATE_HZ as usize / 2;
+pub const WINDOW_SECONDS: f64 = 8.0;
+const ROUGH_SAMPLES: usize = 4 * SAMPLE_RATE_HZ as usize;
+pub const LEAST_SAMPLES: usize = SAMPLE_RATE_HZ as usize / 2;
 
 pub struct Example {
     pub language: usize,
@@ -25,11 +23,28 @@ pub struct Example {
     pub fold: usize,
     pub seconds: f64,
     /// One for each network.
-    pub states: Vec<Array1<f32>>,
+    pub readings: Vec<Reading>,
 }
 
-/// Three examples from each clip in one of `languages`: its first window, the last 1 to 3 s of that,
-/// and a degraded copy of its first 4 s.
+/// A window, and for each round a degraded copy of 4 s of it and a cut of 1 to 3 s. The first round
+/// takes them from its two ends; the others from anywhere, and as another microphone would hear them.
+pub fn copies(window: &[f32], rounds: u64) -> Vec<Vec<f32>> {
+    // The window's checksum serves as a random number that is the same in every run.
+    let checksum = u64::from(crc32fast::hash(bytemuck::cast_slice(window)));
+    let mut copies = vec![window.to_vec()];
+    for seed in checksum..checksum + rounds {
+        let (rough, short) = (window.len().min(ROUGH_SAMPLES), (2 + seed as usize % 5) * LEAST_SAMPLES);
+        let cut = |length: usize, usual_start: usize| match seed == checksum {
+            true => window[usual_start..][..length].to_vec(),
+            false => coloured(window, length, seed + length as u64),
+        };
+        copies.push(degraded(&cut(rough, 0), seed));
+        copies.extend((short < window.len()).then(|| cut(short, window.len() - short)));
+    }
+    copies
+}
+
+/// Examples from the first window of each clip in one of `languages`.
 pub fn gather(
     clips: &[Clip],
     languages: &[Language],
@@ -51,27 +66,16 @@ pub fn gather(
     progress.begin("Running the networks", labelled.len());
     let examples_of = |(&(clip, language), fold): (&(&Clip, usize), usize)| {
         progress.step();
-        let mut gate = Gate::default();
-        let read = clip.part(0.0..SECONDS_READ).read(|samples| gate.push(samples));
-        gate.finish();
-        match read {
+        let window = match clip.speech(WINDOW_SECONDS) {
+            Ok(window) if window.len() >= LEAST_SAMPLES => window,
+            Ok(_) => return Ok(Err(clip.speechless())),
             Err(error) => return Ok(Err(clip.skipped(error))),
-            Ok(_) if gate.queued() < LEAST_SAMPLES => {
-                return Ok(Err(clip.skipped(Skipped::SPEECHLESS)));
-            }
-            Ok(_) => {}
-        }
-        let whole = &gate.take(WINDOW_SAMPLES)[..];
-        // The clip's checksum serves as a random number that is the same in every run.
-        let seed = crc32fast::hash(bytemuck::cast_slice(whole));
-        let short = (2 + seed as usize % 5) * LEAST_SAMPLES;
-        let rough = degraded(&whole[..whole.len().min(WINDOW_SAMPLES / 2)], seed.into());
-        let windows = [whole, &rough].into_iter().chain((short < whole.len()).then(|| &whole[whole.len() - short..]));
-        let example = |speech: &[f32]| {
-            let states = networks.iter().map(|network| network.of(speech)).collect::<Result<_>>()?;
-            Ok(Example { language, fold, seconds: seconds_in(speech.len() as u64), states })
         };
-        windows.map(example).collect::<Result<Vec<_>>>().map(Ok)
+        let example = |speech: Vec<f32>| {
+            let readings = networks.iter().map(|network| network.of(&speech)).collect::<Result<_>>()?;
+            Ok(Example { language, fold, seconds: seconds_in(speech.len() as u64), readings })
+        };
+        copies(&window, 1).into_iter().map(example).collect::<Result<Vec<_>>>().map(Ok)
     };
     let mut examples = Vec::new();
     for outcome in labelled.par_iter().zip(folds).map(examples_of).collect::<Result<Vec<_>>>()? {

@@ -4,20 +4,27 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ndarray::Array1;
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use super::examples::{self, Example, FOLDS};
+use super::examples::{self, Example};
 use super::fusion::{self, Fusion, Opinion, TERMS_AMONG_ALL, TERMS_AMONG_TRAINED};
 use super::head::Head;
+use super::lesson::memory::{self, Memory};
 use super::states::States;
 use super::veto::Veto;
 use super::{Cascade, STAND_INS, Settings, Stage, StageSettings, Token, is_english, logits_of};
 use crate::corpus::{Clip, Skipped};
 use crate::error::{Result, fail};
 use crate::regression::{self, Fit, Trial};
+use crate::train::FOLDS;
 use crate::whisper::{self, Whisper};
 use crate::{Language, Model, Progress};
 
+/// More do not make a taught language any more accurate.
+const MEMORIES_PER_LANGUAGE: usize = 30;
 const LENGTH_EXPONENTS: [f64; 6] = [0.0, 0.1, 0.2, 0.3, 0.4, 0.5];
 /// The smallest network is the most misled by an accent. In cross-validation this takes its errors
 /// on English from 3.4% to 1.3%, and costs under a point over all languages.
@@ -45,24 +52,24 @@ pub fn fit(
     let veto = Veto::fit(&examples, not_speech, &networks[0], skipped)?;
 
     progress.begin("Fitting the heads", networks.len());
-    let mut settings = Settings { languages, stages: Vec::new() };
+    let mut settings = Settings { languages, stages: Vec::new(), lesson: None };
     let mut opinions: Vec<Vec<Opinion>> = examples.iter().map(|_| Vec::new()).collect();
     let mut stages = Vec::new();
     for (index, States { whisper, .. }) in networks.into_iter().enumerate() {
         let fit_without = |fold| {
             let kept = examples.iter().filter(|example| example.fold != fold);
             Head::fit(
-                &Vec::from_iter(kept.map(|example| (example.language, example.states[index].view()))),
+                &Vec::from_iter(kept.map(|example| (example.language, example.readings[index].state.view()))),
                 tokens.len(),
             )
         };
         // There is no fold with the last number, so that head is fitted on everything.
         let mut heads: Vec<_> = (0..=FOLDS).into_par_iter().map(fit_without).collect::<Result<_>>()?;
         let logits: Vec<_> =
-            examples.iter().map(|example| logits_of(&whisper, &tokens, example.states[index].view())).collect();
+            examples.iter().map(|example| logits_of(&whisper, &tokens, example.readings[index].state.view())).collect();
         let mut corrections = census.corrections(&examples, &logits);
         for ((example, logits), opinions) in examples.iter().zip(logits).zip(&mut opinions) {
-            let head_scores = heads[example.fold].scores(example.states[index].view());
+            let head_scores = heads[example.fold].scores(example.readings[index].state.view());
             opinions.push(Opinion { logits, corrections: corrections.clone(), head_scores });
         }
         let fit_with = |exponent| (exponent, census.fit(&examples, &opinions, TERMS_AMONG_TRAINED, exponent));
@@ -82,7 +89,29 @@ pub fn fit(
         stages.push(Stage { whisper, head: heads.swap_remove(FOLDS), corrections });
         progress.step();
     }
-    Ok(Model::new(Cascade { settings, tokens, stages, veto }))
+    let mut cascade =
+        Cascade { languages: settings.languages.clone(), settings, tokens, stages, veto, lesson: None, memory: None };
+    cascade.memory = Some(memory::pack(&memories(&cascade, examples, opinions)));
+    Ok(Model::new(cascade))
+}
+
+/// A few examples of each language, with what heads that never heard their speakers made of them.
+fn memories(cascade: &Cascade, examples: Vec<Example>, opinions: Vec<Vec<Opinion>>) -> Vec<Memory> {
+    let mut all = Vec::from_iter(examples.into_iter().zip(opinions));
+    all.shuffle(&mut ChaCha8Rng::seed_from_u64(0));
+    let mut counts = vec![0; cascade.tokens.len()];
+    all.retain(|(example, _)| {
+        counts[example.language] += 1;
+        counts[example.language] <= MEMORIES_PER_LANGUAGE
+    });
+    let remember = |(example, mut opinions): (Example, Vec<Opinion>)| {
+        opinions
+            .iter_mut()
+            .zip(&cascade.stages)
+            .for_each(|(opinion, stage)| opinion.corrections.assign(&stage.corrections));
+        Memory::new(cascade, example, &opinions)
+    };
+    all.into_iter().map(remember).collect()
 }
 
 /// Which languages have examples, and what weighs them alike.

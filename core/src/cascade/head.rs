@@ -9,20 +9,10 @@ use crate::model::Tensors;
 /// How far the covariance is moved towards a multiple of the identity.
 const SHRINKAGE: f32 = 0.15;
 
-/// What a head is solved from. It is kept in the model, so that languages can be added to a head
-/// without the audio of those that it has.
-#[derive(Clone)]
-struct Statistics {
-    /// The examples of each language; zero for one that the head does not know.
-    counts: Array1<f32>,
-    means: Array2<f32>,
-    /// Within a language, pooled over all of them.
-    covariance: Array2<f32>,
-}
-
 #[derive(Clone)]
 pub struct Head {
-    statistics: Statistics,
+    /// The examples of each language; zero for one that the head does not know.
+    counts: Array1<f32>,
     weights: Array2<f32>,
     intercepts: Array1<f32>,
 }
@@ -42,18 +32,13 @@ impl Head {
             residual.assign(&(state - &means.row(*language)));
         }
         let covariance = residuals.t().dot(&residuals) / examples.len() as f32;
-        Self::solve(Statistics { counts, means, covariance })
-    }
 
-    fn solve(statistics: Statistics) -> Result<Self> {
-        let Statistics { counts, means, covariance } = &statistics;
-        let (languages, width) = means.dim();
         let known = counts.mapv(|count| count.min(1.0));
-        let centre = known.dot(means) / known.sum();
+        let centre = known.dot(&means) / known.sum();
         let offsets = (means - &centre) * &known.insert_axis(Axis(1));
 
         let shrunken =
-            (1.0 - SHRINKAGE) * covariance + SHRINKAGE * covariance.diag().sum() / width as f32 * Array2::eye(width);
+            (1.0 - SHRINKAGE) * &covariance + SHRINKAGE * covariance.diag().sum() / width as f32 * Array2::eye(width);
         let Some(factors) = DMatrix::from_fn(width, width, |row, column| f64::from(shrunken[(row, column)])).cholesky()
         else {
             fail!(Data, "there are too few different recordings to fit a head");
@@ -62,11 +47,11 @@ impl Head {
             .solve(&DMatrix::from_fn(width, languages, |column, language| f64::from(offsets[(language, column)])));
         let weights = Array2::from_shape_fn((languages, width), |(language, column)| solved[(column, language)] as f32);
         let intercepts = -(&weights * (0.5 * offsets + centre)).sum_axis(Axis(1));
-        Ok(Self { statistics, weights, intercepts })
+        Ok(Self { counts, weights, intercepts })
     }
 
     pub fn knows(&self, language: usize) -> bool {
-        self.statistics.counts[language] > 0.0
+        self.counts[language] > 0.0
     }
 
     /// A log-likelihood, up to a constant, for each language that it knows; zero for the others.
@@ -79,27 +64,16 @@ impl Head {
         (&self.weights.row(one) - &self.weights.row(other), self.intercepts[one] - self.intercepts[other])
     }
 
-    pub fn add_to(&self, tensors: Tensors) -> Tensors {
-        let Statistics { counts, means, covariance } = &self.statistics;
-        let upper = covariance.indexed_iter().filter(|((row, column), _)| row <= column).map(|(_, &value)| value);
-        tensors
-            .with("counts", counts)
-            .with("means", means)
-            .with("covariance_triangle", &Array1::from_iter(upper))
+    pub fn to_tensors(&self) -> Tensors {
+        Tensors::default()
+            .with("counts", &self.counts)
             .with("weights", &self.weights)
             .with("intercepts", &self.intercepts)
     }
 
     pub fn from_tensors(tensors: &Tensors, languages: usize, width: usize) -> Result<Self> {
-        let upper: Array1<f32> = tensors.get_shaped("covariance_triangle", width * (width + 1) / 2)?;
-        let covariance = Array2::from_shape_fn((width, width), |(row, column)| {
-            let (first, last) = (row.min(column), row.max(column));
-            upper[first * (2 * width - first - 1) / 2 + last]
-        });
-        let (counts, means) =
-            (tensors.get_shaped("counts", languages)?, tensors.get_shaped("means", (languages, width))?);
         Ok(Self {
-            statistics: Statistics { counts, means, covariance },
+            counts: tensors.get_shaped("counts", languages)?,
             weights: tensors.get_shaped("weights", (languages, width))?,
             intercepts: tensors.get_shaped("intercepts", languages)?,
         })
@@ -111,20 +85,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_head_separates_its_languages_and_can_be_solved_again_from_what_is_saved() {
+    fn a_head_separates_its_languages() {
         let mut states = crate::testing::matrix(1, 300, 8);
         let language = |row: usize| [0, 1, 3][row % 3];
         (0..300).for_each(|row| states[(row, language(row))] += 3.0);
         let examples: Vec<_> = (0..300).map(|row| (language(row), states.row(row))).collect();
         let head = Head::fit(&examples[..150], 4).unwrap();
-        let saved = Head::from_tensors(&head.add_to(Tensors::default()), 4, 8).unwrap();
-        let again = Head::solve(saved.statistics).unwrap();
 
         assert!(head.knows(3) && !head.knows(2));
         for &(language, state) in &examples[150..] {
             let scores = head.scores(state);
             assert!([0, 1, 3].iter().all(|&other| other == language || scores[other] < scores[language]));
-            assert!((scores - again.scores(state)).abs().sum() < 1e-3);
         }
     }
 }

@@ -6,10 +6,12 @@ mod examples;
 mod fit;
 mod fusion;
 mod head;
+mod lesson;
 mod listener;
 mod states;
 mod veto;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use ndarray::{Array1, ArrayView1};
@@ -18,13 +20,15 @@ use serde::{Deserialize, Serialize};
 pub use self::fit::fit;
 use self::fusion::{Fusion, Opinion};
 use self::head::Head;
+pub use self::lesson::teach;
+use self::lesson::{Lesson, memory};
 use self::listener::CascadeListener;
 use self::veto::Veto;
 use crate::engine::{Engine, Listener};
 use crate::error::{Result, fail};
 use crate::model::{Description, Files, Tensors};
 use crate::score::{Evidence, Sums};
-use crate::whisper::{self, Network, Whisper};
+use crate::whisper::{self, Network, Reading, Whisper};
 use crate::{HOP_SAMPLES, Language};
 
 const VETO_FILE: &str = "not-speech";
@@ -39,9 +43,17 @@ const SATURATION_SECONDS: f64 = 5.0;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Settings {
-    /// In the order of every per-language table.
-    pub languages: Vec<Language>,
+    /// In the order of every per-language table. Any that a lesson added come after them.
+    languages: Vec<Language>,
     pub stages: Vec<StageSettings>,
+    lesson: Option<lesson::Settings>,
+}
+
+impl Settings {
+    pub fn all_languages(&self) -> Vec<Language> {
+        let taught = self.lesson.iter().flat_map(|lesson| &lesson.languages);
+        self.languages.iter().chain(taught.filter(|taught| !self.languages.contains(taught))).cloned().collect()
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -52,11 +64,23 @@ pub(crate) struct StageSettings {
     fusion: Fusion,
 }
 
+#[derive(Clone)]
 pub(crate) struct Cascade {
     settings: Settings,
+    languages: Vec<Language>,
     tokens: Vec<Token>,
     stages: Vec<Stage>,
     veto: Option<Veto>,
+    lesson: Option<Lesson>,
+    /// Left packed, since only teaching reads it.
+    memory: Option<Cow<'static, [u8]>>,
+}
+
+/// What the first few stages made of a window.
+#[derive(Default)]
+struct Heard {
+    readings: Vec<Reading>,
+    opinions: Vec<Opinion>,
 }
 
 /// Where a language's logit comes from.
@@ -66,6 +90,7 @@ struct Token {
     is_own: bool,
 }
 
+#[derive(Clone)]
 struct Stage {
     whisper: Arc<Whisper>,
     head: Head,
@@ -121,38 +146,44 @@ impl Cascade {
         let stages = settings.stages.iter().map(load).collect::<Result<_>>()?;
         let read_veto = |tensors: &Tensors| Veto::from_tensors(tensors, settings.stages[0].network.width());
         let veto = files.has(VETO_FILE).then(|| files.read(VETO_FILE, read_veto)).transpose()?;
-        Ok(Self { settings, tokens, stages, veto })
+        let lesson = settings.lesson.as_ref().map(|lesson| Lesson::load(lesson, &settings, files)).transpose()?;
+        let (languages, memory) = (settings.all_languages(), files.packed(memory::FILE));
+        Ok(Self { settings, languages, tokens, stages, veto, lesson, memory })
     }
 
-    pub fn networks(&self) -> impl Iterator<Item = &Whisper> {
-        self.stages.iter().map(|stage| stage.whisper.as_ref())
+    /// Runs the next stage's network.
+    fn hear(&self, speech: &[f32], heard: &mut Heard) {
+        let Stage { whisper, head, corrections } = &self.stages[heard.readings.len()];
+        let reading = whisper.read(speech);
+        let (logits, head_scores) =
+            (logits_of(whisper, &self.tokens, reading.state.view()), head.scores(reading.state.view()));
+        heard.opinions.push(Opinion { logits, corrections: corrections.clone(), head_scores });
+        heard.readings.push(reading);
     }
 
-    /// Runs one stage's network; `None` if it hears no speech.
-    fn opinion(&self, stage: usize, speech: &[f32]) -> Option<Opinion> {
-        let Stage { whisper, head, corrections } = &self.stages[stage];
-        let state = whisper.state(speech);
-        if stage == 0 && self.veto.as_ref().is_some_and(|veto| veto.rejects(state.view())) {
-            return None;
-        }
-        let logits = logits_of(whisper, &self.tokens, state.view());
-        Some(Opinion { logits, corrections: corrections.clone(), head_scores: head.scores(state.view()) })
+    fn is_vetoed(&self, heard: &Heard) -> bool {
+        self.veto.as_ref().is_some_and(|veto| veto.rejects(heard.readings[0].state.view()))
     }
 
-    /// Each network's own logits, and last their fusion, scaled so that it adds up over spans.
-    fn evidence(&self, opinions: &[Opinion], samples: usize) -> Evidence {
+    /// From the first `stages` networks: each one's own logits, and last their fusion, scaled so that
+    /// it adds up over spans. With it comes whether a taught language needs the next network.
+    fn evidence(&self, heard: &Heard, stages: usize, samples: usize) -> (Evidence, bool) {
         let mut evidence = Evidence { sums: Vec::new(), frames: (samples / HOP_SAMPLES) as u64 };
         for stage in 0..self.stages.len() {
-            evidence.sums.push(match opinions.get(stage) {
-                Some(opinion) => Sums { values: opinion.logits.iter().copied().map(f64::from).collect(), count: 1 },
-                None => Sums { values: vec![0.0; self.tokens.len()], count: 0 },
-            });
+            let logits = heard.opinions[..stages].get(stage).map(|opinion| &opinion.logits);
+            let mut values = Vec::from_iter(logits.into_iter().flatten().copied().map(f64::from));
+            values.resize(self.languages.len(), 0.0);
+            evidence.sums.push(Sums { values, count: logits.is_some().into() });
+        }
+        let (mut fused, mut is_suspect) = (self.fuse(&heard.opinions[..stages], evidence.seconds()), false);
+        if let Some(lesson) = &self.lesson {
+            fused = lesson.apply(&heard.readings[..stages], &fused, evidence.seconds());
+            is_suspect = lesson.suspects(&fused);
         }
         // The favour is taken out here and given back once, or it would grow with the call.
-        let even = self.favouring_english(self.fuse(opinions, evidence.seconds()), -ENGLISH_FAVOUR);
-        let scale = redundancy(evidence.seconds());
+        let (even, scale) = (self.favouring_english(fused, -ENGLISH_FAVOUR), redundancy(evidence.seconds()));
         evidence.sums.push(Sums { values: even.iter().map(|value| value * scale).collect(), count: 1 });
-        evidence
+        (evidence, is_suspect)
     }
 
     fn english(&self) -> Option<usize> {
@@ -176,7 +207,7 @@ impl Cascade {
 
 impl Engine for Cascade {
     fn languages(&self) -> &[Language] {
-        &self.settings.languages
+        &self.languages
     }
 
     fn features(&self) -> String {
@@ -184,7 +215,11 @@ impl Engine for Cascade {
     }
 
     fn scorers(&self) -> Vec<String> {
-        self.networks().map(|whisper| whisper.network().to_string()).collect()
+        self.stages.iter().map(|stage| stage.whisper.network().to_string()).collect()
+    }
+
+    fn networks(&self) -> Vec<&Whisper> {
+        self.stages.iter().map(|stage| stage.whisper.as_ref()).collect()
     }
 
     fn is_incremental(&self) -> bool {
@@ -206,12 +241,11 @@ impl Engine for Cascade {
 
     fn save(&self, files: &mut Files) -> Description {
         for Stage { whisper, head, corrections } in &self.stages {
-            files.write(
-                &head_file(whisper.network()),
-                &head.add_to(Tensors::default()).with("corrections", corrections),
-            );
+            files.write(&head_file(whisper.network()), &head.to_tensors().with("corrections", corrections));
         }
         self.veto.iter().for_each(|veto| files.write(VETO_FILE, &veto.to_tensors()));
+        self.lesson.iter().for_each(|lesson| lesson.save(&self.settings, files));
+        self.memory.iter().for_each(|memory| files.write_packed(memory::FILE, memory.clone()));
         Description::Cascade(self.settings.clone())
     }
 }

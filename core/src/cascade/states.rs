@@ -1,4 +1,4 @@
-//! The networks' states for windows of training speech, kept on disk so that a fit can resume.
+//! The networks' readings of windows of training speech, kept on disk so that a fit can resume.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -6,26 +6,24 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use ndarray::Array1;
-
 use crate::error::{Error, Result};
-use crate::whisper::Whisper;
+use crate::whisper::{Reading, Whisper};
 
 /// The window's length and checksum.
 type Key = [u32; 2];
 
-/// The file is records of a key and a state.
+/// The file is records of a key and a reading.
 pub struct States {
     pub whisper: Arc<Whisper>,
-    known: HashMap<Key, Array1<f32>>,
+    known: HashMap<Key, Reading>,
     path: PathBuf,
     file: Mutex<File>,
 }
 
 impl States {
     pub fn open(whisper: Arc<Whisper>, folder: &Path) -> Result<Self> {
-        let path = folder.join(whisper.network().file_name()).with_extension("states");
-        let record_bytes = size_of::<Key>() + 4 * whisper.network().width();
+        let path = folder.join(whisper.network().file_name()).with_extension("readings");
+        let record_bytes = size_of::<Key>() + Reading::PARTS.len() * size_of::<f32>() * whisper.network().width();
         let mut bytes = Vec::new();
         let mut open = || {
             fs::create_dir_all(folder)?;
@@ -37,20 +35,21 @@ impl States {
         };
         let file = Mutex::new(open().map_err(Error::at(&path))?);
         let parse = |record: &[u8]| {
-            let (key, state) = record.split_at(size_of::<Key>());
-            (bytemuck::pod_read_unaligned(key), bytemuck::pod_collect_to_vec::<_, f32>(state).into())
+            let (key, values) = record.split_at(size_of::<Key>());
+            (bytemuck::pod_read_unaligned(key), Reading::from_values(&bytemuck::pod_collect_to_vec(values)))
         };
         Ok(Self { whisper, known: bytes.chunks_exact(record_bytes).map(parse).collect(), path, file })
     }
 
-    pub fn of(&self, speech: &[f32]) -> Result<Array1<f32>> {
+    pub fn of(&self, speech: &[f32]) -> Result<Reading> {
         let key: Key = [speech.len() as u32, crc32fast::hash(bytemuck::cast_slice(speech))];
-        if let Some(state) = self.known.get(&key) {
-            return Ok(state.clone());
+        if let Some(reading) = self.known.get(&key) {
+            return Ok(reading.clone());
         }
-        let state = self.whisper.state(speech);
-        let record = [bytemuck::bytes_of(&key), bytemuck::cast_slice(&state.to_vec())].concat();
+        let reading = self.whisper.read(speech);
+        let values = Vec::from_iter(reading.parts().into_iter().flatten().copied());
+        let record = [bytemuck::bytes_of(&key), bytemuck::cast_slice(&values)].concat();
         self.file.lock().expect("no writer panicked").write_all(&record).map_err(Error::at(&self.path))?;
-        Ok(state)
+        Ok(reading)
     }
 }

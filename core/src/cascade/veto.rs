@@ -19,6 +19,7 @@ const WINDOWS_PER_LENGTH: usize = 4;
 /// Windows with less than this share of their recording's peak are its silences.
 const LEAST_PEAK: f32 = 0.1;
 
+#[derive(Clone)]
 pub struct Veto {
     weights: Array1<f32>,
     intercept: f32,
@@ -49,8 +50,8 @@ impl Veto {
             return Ok(None);
         }
         let others = windows.par_iter().map(|window| network.of(window)).collect::<Result<Vec<_>>>()?;
-        let labelled = speech.iter().map(|example| (0, example.states[0].view()));
-        let head = Head::fit(&Vec::from_iter(labelled.chain(others.iter().map(|state| (1, state.view())))), 2)?;
+        let labelled = speech.iter().map(|example| (0, example.readings[0].state.view()));
+        let head = Head::fit(&Vec::from_iter(labelled.chain(others.iter().map(|other| (1, other.state.view())))), 2)?;
         let (weights, intercept) = head.contrast(1, 0);
         Ok(Some(Self { weights, intercept }))
     }

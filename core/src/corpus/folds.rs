@@ -52,6 +52,7 @@ mod tests {
                 path: "a.wav".into(),
                 language: if is_english { "en" } else { "es" }.parse().unwrap(),
                 speaker: Some(speaker.to_string()),
+                gender: None,
                 channel: None,
                 span_seconds: 0.0..1.0,
             };

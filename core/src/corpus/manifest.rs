@@ -4,39 +4,39 @@ use std::path::{Path, PathBuf};
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 
-use super::Clip;
+use super::{Clip, Labels};
 use crate::error::{Error, Result, fail};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// Titles and notes above the header are passed over, up to this many rows.
 const ROWS_BEFORE_HEADER: usize = 50;
-const COLUMNS: [&str; 6] = ["path", "language", "speaker", "channel", "start", "end"];
+const COLUMNS: [&str; 7] = ["path", "language", "speaker", "gender", "channel", "start", "end"];
 
 /// The position of each of [`COLUMNS`].
 type Header = [Option<usize>; COLUMNS.len()];
 
-/// `unstated` is the language of the rows that give none.
-pub fn read(path: &Path, unstated: Option<&str>) -> Result<Vec<Clip>> {
+pub fn read(path: &Path, labels: Labels) -> Result<Vec<Clip>> {
     let text = crate::read_text(path)?;
     let folder = path.parent().unwrap_or(path);
     for separator in SEPARATORS {
         let mut reader = ReaderBuilder::new();
         let reader = reader.delimiter(separator).has_headers(false).flexible(true).trim(Trim::All);
         let mut rows = reader.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
-        let is_header = |row: &StringRecord| COLUMNS[..2].iter().all(|name| positions(row, name).next().is_some());
+        let is_header =
+            |row: &StringRecord| ["path", labels.column()].iter().all(|name| positions(row, name).next().is_some());
         let Some(titles) = rows.by_ref().take(ROWS_BEFORE_HEADER).find(is_header) else { continue };
         if let Some(name) = COLUMNS.iter().find(|name| positions(&titles, name).count() > 1) {
             fail!(Data, "{}: there is more than one {name} column", path.display());
         }
         let header = COLUMNS.map(|name| positions(&titles, name).next());
         let to_clip = |row: StringRecord| {
-            parse_row(&row, &header, folder, unstated)
+            parse_row(&row, &header, folder, labels)
                 .map_err(|error| Error::Data(format!("{}, line {}: {error}", path.display(), line_of(&row, &text))))
         };
         // Joined manifests repeat their header.
         return rows.filter(|row| !is_blank_or_comment(row) && !is_header(row)).map(to_clip).collect();
     }
-    fail!(Data, "{}: no header row with the columns path and language", path.display())
+    fail!(Data, "{}: no header row with the columns path and {}", path.display(), labels.column())
 }
 
 /// A row's own position is the end of the row before it, ahead of any empty lines.
@@ -58,23 +58,31 @@ fn is_blank_or_comment(row: &StringRecord) -> bool {
     row.iter().all(str::is_empty) || (row[0].starts_with('#') && !crate::is_audio_path(row[0].as_ref()))
 }
 
-fn parse_row(row: &StringRecord, header: &Header, folder: &Path, unstated: Option<&str>) -> Result<Clip> {
-    let [path, language, speaker, channel, start, end] =
+fn parse_row(row: &StringRecord, header: &Header, folder: &Path, labels: Labels) -> Result<Clip> {
+    let [path, language, speaker, gender, channel, start, end] =
         header.map(|position| row.get(position?).map(unquoted).filter(|cell| !cell.is_empty()));
-    let (Some(path), Some(language)) = (path, language.or(unstated)) else {
-        fail!(Data, "the row needs both a path and a language");
+    let is_placeholder = |name: &&str| {
+        ["-", "na", "n/a", "null", "none", "unknown"].iter().any(|blank| name.eq_ignore_ascii_case(blank))
+    };
+    let speaker = speaker.filter(|name| !is_placeholder(name));
+    let language = match labels {
+        Labels::Languages => language,
+        Labels::Speakers => speaker.and(Some(Labels::UNSTATED)),
+        Labels::None => Some(Labels::UNSTATED),
+    };
+    let (Some(path), Some(language)) = (path, language) else {
+        fail!(Data, "the row needs both a path and a {}", labels.column());
     };
     let span_seconds = start.map_or(Ok(0.0), parse_seconds)?..end.map_or(Ok(f64::INFINITY), parse_seconds)?;
     if span_seconds.is_empty() {
         fail!(Data, "the end, {} s, is not after the start, {} s", span_seconds.end, span_seconds.start);
     }
-    let is_placeholder = |name: &&str| {
-        ["-", "na", "n/a", "null", "none", "unknown"].iter().any(|blank| name.eq_ignore_ascii_case(blank))
-    };
     Ok(Clip {
         path: resolve(folder, path),
         language: language.parse()?,
-        speaker: speaker.filter(|name| !is_placeholder(name)).map(str::to_owned),
+        speaker: speaker.map(str::to_owned),
+        // Corpora also say "other" and "do_not_wish_to_say".
+        gender: gender.and_then(|gender| gender.parse().ok()),
         channel: channel.map(parse_channel).transpose()?,
         span_seconds,
     })

@@ -51,8 +51,22 @@ pub fn answers(options: &SessionOptions, known: &[Language]) -> Result<Vec<Answe
         fail!(Options, "{only} is the only candidate, so it would win whatever is said; name two or more, as in en,es");
     }
     let priors = priors(&options.priors, &sets.concat(), known)?;
-    let with_prior = |&member: &usize| (member, priors[member].ln());
-    Ok(sets.iter().map(|members| Answer { members: members.iter().map(with_prior).collect() }).collect())
+    let dialects = dialects(&sets.concat(), known);
+    let with_prior = |&member: &usize| {
+        let own = dialects.iter().filter(move |(_, parent)| *parent == member).map(|&(dialect, _)| dialect);
+        let prior = priors[member] / (1 + own.clone().count()) as f64;
+        std::iter::once(member).chain(own).map(move |language| (language, prior.ln()))
+    };
+    Ok(sets.iter().map(|members| Answer { members: members.iter().flat_map(with_prior).collect() }).collect())
+}
+
+/// Each language that is no candidate but narrows one, with that one: `de-CH` answers to `de`.
+fn dialects(candidates: &[usize], known: &[Language]) -> Vec<(usize, usize)> {
+    let parent = |dialect: usize| {
+        let broader = candidates.iter().copied().filter(|&candidate| known[dialect].narrows(&known[candidate]));
+        Some((dialect, broader.max_by_key(|&candidate| known[candidate].as_str().len())?))
+    };
+    (0..known.len()).filter(|language| !candidates.contains(language)).filter_map(parent).collect()
 }
 
 /// One for each known language. The candidates that have none share what is left of 1.

@@ -10,6 +10,8 @@ use crate::{Language, Outcome, SessionOptions};
 const THRESHOLD: f64 = 0.92;
 /// A long list holds rare languages that are taken for a close neighbour with too much confidence.
 const THRESHOLD_FOR_MANY: f64 = 0.99;
+/// No candidate is named once the chance that it is none of them reaches this.
+pub const UNKNOWN_BAR: f64 = 0.5;
 const MANY_ANSWERS: usize = 40;
 /// The log-odds that a switch is to or from a language that is no candidate.
 const STRANGER_LOG_PRIOR: f64 = -2.0;
@@ -71,9 +73,9 @@ impl Question {
         let log_odds = self.log_likelihood_of_others(log_likelihoods) - total + self.unknown_log_prior(speech_seconds);
         let unknown_probability = 1.0 / (1.0 + (-log_odds).exp());
         let best = ranking[0].probability;
-        let outcome = if best >= self.threshold && unknown_probability < 0.5 {
+        let outcome = if best >= self.threshold && unknown_probability < UNKNOWN_BAR {
             Outcome::Identified
-        } else if unknown_probability >= self.threshold.max(0.5) {
+        } else if unknown_probability >= self.threshold.max(UNKNOWN_BAR) {
             Outcome::UnknownLanguage
         } else {
             Outcome::Undecided
@@ -127,4 +129,10 @@ impl Question {
 pub fn log_sum_exp(values: impl Iterator<Item = f64> + Clone) -> f64 {
     let largest = values.clone().fold(f64::NEG_INFINITY, f64::max);
     largest + values.map(|value| (value - largest).exp()).sum::<f64>().ln()
+}
+
+/// The position of the highest score; `None` if it is shared.
+pub fn sole_best(scores: &[f64]) -> Option<usize> {
+    let best = (0..scores.len()).max_by(|&a, &b| scores[a].total_cmp(&scores[b]))?;
+    (scores.iter().filter(|&&score| score == scores[best]).count() == 1).then_some(best)
 }

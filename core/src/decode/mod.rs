@@ -147,7 +147,8 @@ impl Decoder {
         Self { start_seconds, end_seconds, ..self }
     }
 
-    pub(crate) fn hearing(self, channels: Channels) -> Self {
+    /// Decodes only these channels.
+    pub fn hearing(self, channels: Channels) -> Self {
         Self { channels, ..self }
     }
 

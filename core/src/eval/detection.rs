@@ -52,6 +52,22 @@ impl Claims {
         Some(misses)
     }
 
+    /// The score at which the miss and false-alarm rates are nearest, midway between two claims.
+    pub fn equal_error_threshold(&self) -> Option<f64> {
+        let scores = Vec::from_iter(self.0.chunk_by(|a, b| a.log_ratio == b.log_ratio).map(|ties| ties[0].log_ratio));
+        let gap = |[false_alarms, misses]: [f64; 2]| (false_alarms - misses).abs();
+        let cuts = scores.windows(2).zip(self.trade_offs());
+        cuts.min_by(|a, b| gap(a.1).total_cmp(&gap(b.1))).map(|(pair, _)| (pair[0] + pair[1]) / 2.0)
+    }
+
+    /// The false-alarm and miss rates just above each distinct score, lowest first.
+    pub fn trade_offs(&self) -> impl Iterator<Item = [f64; 2]> + use<> {
+        self.shares(|_| 1.0).into_iter().flatten().scan([1.0, 0.0], |rates: &mut [f64; 2], (hits, alarms)| {
+            *rates = [rates[0] - alarms, rates[1] + hits];
+            Some(*rates)
+        })
+    }
+
     /// Cllr (Brümmer and du Preez, 2006): the bits lost by taking the ratios at their word.
     pub fn cost_bits(&self) -> Option<f64> {
         let mean_cost = |is_true: bool| {
@@ -95,6 +111,12 @@ mod tests {
         assert_eq!(rate(&[1.0, 1.0], &[1.0, 1.0, 1.0, 1.0]), Some(0.5));
         assert_eq!(rate(&[1.5, 5.0, 6.0, 7.0], &[0.0, 1.0, 1.2, 2.0]), Some(0.25));
         assert_eq!(rate(&[1.0], &[]), None);
+    }
+
+    #[test]
+    fn the_threshold_is_where_the_errors_are_equal() {
+        assert_eq!(claims(&[8.0, 9.0], &[0.0, 1.0, 2.0]).equal_error_threshold(), Some(5.0));
+        assert_eq!(claims(&[1.5, 5.0, 6.0, 7.0], &[0.0, 1.0, 1.2, 2.0]).equal_error_threshold(), Some(1.75));
     }
 
     #[test]

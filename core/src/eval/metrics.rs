@@ -6,13 +6,13 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
+use super::details::Details;
 use super::detection::{Claim, Claims};
 use super::trials::Judged;
-use crate::decide::log_sum_exp;
+use crate::decide::{log_sum_exp, sole_best};
 use crate::{Language, Outcome};
 
 const BOOTSTRAP_ROUNDS: usize = 400;
-const RELIABILITY_BINS: usize = 10;
 
 /// The figures for one length of trial.
 #[derive(Debug, Serialize)]
@@ -21,8 +21,10 @@ pub struct Metrics {
     pub seconds: f64,
     /// How many there were.
     pub trials: usize,
-    /// The share whose top-scoring language is right. One with no speech counts as wrong.
+    /// The share whose top-scoring language is right. One that is unanswered counts as wrong.
     pub accuracy: Option<f64>,
+    /// The share with no top-scoring language: there was no speech, or no salient sequence.
+    pub unanswered: Option<f64>,
     /// The share that were `identified`.
     pub identified: Option<f64>,
     /// The share of those that are right.
@@ -43,6 +45,9 @@ pub struct Metrics {
     pub languages: Vec<LanguageMetrics>,
     /// The mistakes, commonest first.
     pub confusions: Vec<Confusion>,
+    /// What only a report shows.
+    #[serde(skip)]
+    pub details: Details,
 }
 
 /// The figures for one language.
@@ -63,7 +68,7 @@ pub struct LanguageMetrics {
 pub struct Confusion {
     /// The label.
     pub language: Language,
-    /// The top-scoring language; `None` if no speech was found.
+    /// The top-scoring language; `None` if there was none.
     pub taken_for: Option<Language>,
     /// How often.
     pub trials: usize,
@@ -91,11 +96,12 @@ impl Metrics {
         };
         let pooled = Claims::new((0..candidates.len()).flat_map(claims_of));
         let is_identified = |trial: &&&Judged| trial.outcome == Outcome::Identified;
-        let cllr = pooled.cost_bits();
+        let (cllr, details) = (pooled.cost_bits(), Details::new(candidates, trials, &pooled));
         Self {
             seconds,
             trials: trials.len(),
             accuracy: share(trials.iter().map(|trial| is_right(trial))),
+            unanswered: share(trials.iter().map(|trial| top(trial).is_none())),
             identified: share(trials.iter().map(|trial| is_identified(&trial))),
             precision: share(trials.iter().filter(is_identified).map(|trial| is_right(trial))),
             pooled_eer: pooled.equal_error_rate(|_| 1.0),
@@ -103,25 +109,25 @@ impl Metrics {
             cavg: average_cost(trials, &ratios),
             cllr,
             calibration_loss: cllr.zip(pooled.least_cost_bits()).map(|(cost, least)| cost - least),
-            ece: calibration_error(trials),
+            ece: details.calibration_error(),
             languages: candidates.iter().enumerate().filter_map(language_metrics).collect(),
             confusions: confusions(candidates, trials),
+            details,
         }
     }
 }
 
-pub(super) fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+pub fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
     (count > 0.0).then(|| sum / count)
 }
 
-fn share(cases: impl Iterator<Item = bool>) -> Option<f64> {
+pub fn share(cases: impl Iterator<Item = bool>) -> Option<f64> {
     mean(cases.map(f64::from))
 }
 
-fn top(trial: &Judged) -> Option<usize> {
-    let scores = &trial.log_likelihoods;
-    (0..scores.len()).max_by(|&a, &b| scores[a].total_cmp(&scores[b])).filter(|_| trial.outcome != Outcome::NoSpeech)
+pub(super) fn top(trial: &Judged) -> Option<usize> {
+    sole_best(&trial.log_likelihoods)
 }
 
 fn is_right(trial: &Judged) -> bool {
@@ -164,18 +170,6 @@ fn average_cost(trials: &[&Judged], ratios: &[Vec<f64>]) -> Option<f64> {
     mean(by_language.keys().filter_map(cost))
 }
 
-fn calibration_error(trials: &[&Judged]) -> Option<f64> {
-    let (mut gaps, mut count) = ([0.0; RELIABILITY_BINS], 0.0);
-    for trial in trials {
-        let Some(top) = top(trial) else { continue };
-        let probability = (trial.log_likelihoods[top] - log_sum_exp(trial.log_likelihoods.iter().copied())).exp();
-        let bin = ((probability * RELIABILITY_BINS as f64) as usize).min(RELIABILITY_BINS - 1);
-        gaps[bin] += probability - f64::from(top == trial.language);
-        count += 1.0;
-    }
-    (count > 0.0).then(|| gaps.iter().map(|gap| gap.abs()).sum::<f64>() / count)
-}
-
 fn confusions(candidates: &[Language], trials: &[&Judged]) -> Vec<Confusion> {
     let mut counts: BTreeMap<(usize, Option<usize>), usize> = BTreeMap::new();
     for trial in trials.iter().filter(|trial| !is_right(trial)) {
@@ -201,6 +195,7 @@ mod tests {
             length: 0,
             language,
             outcome: if english > 0.9 { Outcome::Identified } else { Outcome::Undecided },
+            clips: Vec::new(),
             log_likelihoods: vec![english.ln(), (1.0 - english).ln()],
         };
         let trials = [trial(0, 0.95), trial(0, 0.95), trial(0, 0.75), trial(1, 0.25), trial(1, 0.65)];

@@ -1,5 +1,6 @@
 //! Measures a model, or a way of training one, on labelled recordings.
 
+mod details;
 mod detection;
 mod metrics;
 mod trials;
@@ -10,11 +11,15 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::Serialize;
 
+pub use self::details::{Details, ReliabilityBin, WorstTrial};
+pub(crate) use self::detection::{Claim, Claims};
 pub use self::metrics::{Confusion, LanguageMetrics, Metrics};
+pub(crate) use self::metrics::{mean, share};
 use self::trials::{Judged, Labelled};
 use crate::corpus::{self, Clip, Skipped, folds};
 use crate::error::{Result, fail};
 use crate::train::{self, TrainOptions};
+use crate::whisper::{Network, Whisper};
 use crate::{Language, Model, Progress};
 
 /// How well the candidates are told apart, at each length of trial.
@@ -59,6 +64,7 @@ pub fn evaluate(
 pub fn cross_validate(
     clips: &[Clip],
     options: &TrainOptions,
+    open: &dyn Fn(Network) -> Result<Whisper>,
     folds: usize,
     seconds: &[f64],
     progress: &dyn Progress,
@@ -85,7 +91,7 @@ pub fn cross_validate(
     for fold in 0..folds {
         let (test, rest): (Vec<_>, Vec<_>) = labelled.iter().zip(&assigned).partition(|(_, own)| **own == fold);
         let rest: Vec<Clip> = rest.into_iter().map(|(clip, _)| clip.clip.clone()).collect();
-        let model = Arc::new(train::train(&rest, options, &(), skipped)?.model);
+        let model = Arc::new(train::train(&rest, options, open, &(), skipped)?.model);
         let test: Vec<_> = test.into_iter().map(|(clip, _)| clip).collect();
         judged.extend(trials::run(&model, &candidates, &test, seconds, &())?);
         progress.step();

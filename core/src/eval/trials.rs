@@ -24,6 +24,7 @@ pub struct Judged {
     pub length: usize,
     pub language: usize,
     pub outcome: Outcome,
+    pub clips: Vec<Clip>,
     /// One for each candidate; all equal if there was no speech.
     pub log_likelihoods: Vec<f64>,
 }
@@ -53,7 +54,7 @@ pub fn run(
     let options = SessionOptions { languages: candidates.to_vec(), final_only: true, ..SessionOptions::default() };
     let play = |(length, language, parts): (usize, usize, Vec<Clip>)| {
         let mut session = Session::new(model.clone(), &options)?;
-        for part in parts {
+        for part in &parts {
             part.read_again(|samples| {
                 session.push(samples);
                 while session.advance().is_some() {}
@@ -64,7 +65,13 @@ pub fn run(
         let log_likelihoods =
             candidates.iter().map(|candidate| score_of(candidate).map_or(0.0, |score| score.log_likelihood));
         progress.step();
-        Ok(Judged { length, language, outcome: report.outcome, log_likelihoods: log_likelihoods.collect() })
+        Ok(Judged {
+            length,
+            language,
+            outcome: report.outcome,
+            clips: parts,
+            log_likelihoods: log_likelihoods.collect(),
+        })
     };
     trials.into_par_iter().map(play).collect()
 }

@@ -12,7 +12,7 @@ use crate::{HOP_SAMPLES, SAMPLE_RATE_HZ};
 
 pub const CEPSTRA: usize = 13;
 const FFT_SAMPLES: usize = 256;
-const PRE_EMPHASIS: f32 = 0.97;
+pub const PRE_EMPHASIS: f32 = 0.97;
 const BANDS: usize = 24;
 /// The telephone band: anything outside it would tell recordings apart, not languages.
 const BAND_HZ: Range<f32> = 200.0..3600.0;

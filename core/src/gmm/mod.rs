@@ -4,7 +4,7 @@ mod train;
 
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
-use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate};
+use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate, s};
 
 use crate::error::{Result, fail};
 use crate::kernel::{BestTwo, Dense, MOST_OUTPUTS};
@@ -34,6 +34,17 @@ impl Gmm {
         Self { weights, means, variances, log_densities }
     }
 
+    /// Every mixture's first Gaussian, then every one's second, and so on. They must be of one size.
+    pub fn interleaved(mixtures: &[Self]) -> Self {
+        let (count, dimensions) = (mixtures.len() * mixtures[0].size(), mixtures[0].dimensions());
+        let source = |gaussian: usize| (&mixtures[gaussian % mixtures.len()], gaussian / mixtures.len());
+        let gather = |table: fn(&Self) -> &Array2<f32>| {
+            Array2::from_shape_fn((count, dimensions), |(at, column)| table(source(at).0)[(source(at).1, column)])
+        };
+        let weights = Array1::from_shape_fn(count, |at| source(at).0.weights[source(at).1]);
+        Self::new(weights, gather(|gmm| &gmm.means), gather(|gmm| &gmm.variances))
+    }
+
     pub fn size(&self) -> usize {
         self.weights.len()
     }
@@ -46,11 +57,19 @@ impl Gmm {
     /// their weighted densities.
     pub fn best_two(&self, frames: ArrayView2<f32>) -> Vec<BestTwo> {
         let mut found = Vec::with_capacity(frames.nrows());
-        for batch in frames.axis_chunks_iter(Axis(0), BATCH_ROWS) {
-            let expanded = dispatch!(Level::new(), simd => with_squares(simd, batch, self.dimensions()));
-            self.log_densities.best_two(expanded.view(), &mut found);
-        }
+        self.batches(frames).for_each(|batch| self.log_densities.best_two(batch.view(), &mut found));
         found
+    }
+
+    /// The logarithm of every weighted density, a few dozen frames at a time.
+    pub fn log_densities(&self, frames: ArrayView2<f32>) -> impl Iterator<Item = Array2<f32>> {
+        self.batches(frames).map(|batch| self.log_densities.apply(batch.view()))
+    }
+
+    fn batches(&self, frames: ArrayView2<f32>) -> impl Iterator<Item = Array2<f32>> {
+        let expand = |batch| dispatch!(Level::new(), simd => with_squares(simd, batch, self.dimensions()));
+        let rows = move |first: usize| frames.slice_move(s![first..frames.nrows().min(first + BATCH_ROWS), ..]);
+        (0..frames.nrows()).step_by(BATCH_ROWS).map(rows).map(expand)
     }
 
     pub fn to_tensors(&self) -> Tensors {

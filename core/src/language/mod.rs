@@ -64,6 +64,17 @@ impl Language {
         }
     }
 
+    /// The tag in `known` that is an alias of this one, such as `no` for `nb`; else this one.
+    pub(crate) fn spelled_as_in(&self, known: &[Self]) -> Self {
+        let alias = || known.iter().find(|other| other.unaliased() == self.unaliased());
+        if known.contains(self) { self } else { alias().unwrap_or(self) }.clone()
+    }
+
+    /// Whether this is `other` with more subtags.
+    pub(crate) fn narrows(&self, other: &Self) -> bool {
+        subtags_after(&self.unaliased(), &other.unaliased()).is_some()
+    }
+
     /// Ascending positions in `known` of the `wanted` languages, or of all when none is wanted.
     pub(crate) fn select(wanted: &[Language], known: &[Language], owner: &str) -> Result<Vec<usize>> {
         if wanted.is_empty() {

@@ -13,11 +13,14 @@ pub fn check_destination(folder: &Path) -> Result<()> {
     stage(folder).map(drop)
 }
 
-pub fn write<'a>(folder: &Path, files: impl Iterator<Item = (&'a str, &'a [u8])>) -> Result<()> {
+pub fn write<'a>(folder: &Path, files: impl Iterator<Item = (&'a str, &'a [u8])>, is_private: bool) -> Result<()> {
     let (destination, staging) = stage(folder)?;
     let publish = || {
         let new = staging.path().join("new");
-        fs::create_dir(&new)?;
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, if is_private { 0o700 } else { 0o777 });
+        builder.create(&new)?;
         for (name, bytes) in files {
             let mut file = File::create(new.join(name))?;
             file.write_all(bytes)?;
@@ -78,6 +81,6 @@ fn replace(destination: &Path, new: &Path, old: &Path) -> io::Result<()> {
     fs::rename(new, destination).or_else(|error| fs::rename(old, destination).and(Err(error)))
 }
 
-fn sync_folder(folder: &Path) -> io::Result<()> {
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }

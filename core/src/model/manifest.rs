@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result, fail};
 use crate::score::Calibration;
 use crate::whisper::Network;
-use crate::{Language, cascade, mixtures};
+use crate::{Language, cascade, mixtures, speaker};
 
 pub const FILE: &str = "model.toml";
 
@@ -26,13 +26,16 @@ pub enum Description {
         calibration: Calibration,
     },
     Cascade(cascade::Settings),
+    Speakers(speaker::Settings),
 }
 
 impl Description {
-    pub fn languages(&self) -> &[Language] {
+    /// `None` for a model of speakers.
+    pub fn languages(&self) -> Option<Vec<Language>> {
         match self {
-            Self::Mixtures { settings, .. } => &settings.languages,
-            Self::Cascade(settings) => &settings.languages,
+            Self::Mixtures { settings, .. } => Some(settings.languages.clone()),
+            Self::Cascade(settings) => Some(settings.all_languages()),
+            Self::Speakers(_) => None,
         }
     }
 }
@@ -78,7 +81,9 @@ impl Manifest {
         }
         let manifest: Self = from_toml(bytes)?;
         let languages = manifest.description.languages();
-        if languages.len() < 2 || BTreeSet::from_iter(languages).len() < languages.len() {
+        if languages
+            .is_some_and(|languages| languages.len() < 2 || BTreeSet::from_iter(&languages).len() < languages.len())
+        {
             fail!(Model, "{FILE} is damaged: it must list two or more distinct languages");
         }
         if let Some(name) = manifest.checksums.keys().find(|name| name.contains(['/', '\\'])) {

@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
 
+pub use self::folder::sync_folder;
 pub use self::manifest::Description;
 use self::manifest::Manifest;
 pub use self::tensors::{Files, Tensors};
@@ -22,6 +23,8 @@ use crate::engine::Engine;
 use crate::error::{Error, Result, fail};
 use crate::mixtures::Mixtures;
 use crate::whisper::{Network, Whisper};
+
+const NOT_FOR_LANGUAGES: &str = "it verifies speakers, and does not tell languages apart";
 
 static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/models");
 
@@ -83,19 +86,20 @@ impl Model {
             let files = &read_files()?;
             Ok(Arc::new(match description {
                 Description::Mixtures { settings, calibration } => {
-                    Self::new(Mixtures::load(settings, calibration, files)?)
+                    Self::new(Mixtures::load(settings, calibration, files, open)?)
                 }
                 Description::Cascade(mut settings) => {
                     settings.stages.truncate(built_in.map_or(usize::MAX, |model| model.networks.len()));
                     Self::new(Cascade::load(settings, files, open)?)
                 }
+                Description::Speakers(_) => fail!(Model, "{NOT_FOR_LANGUAGES}"),
             }))
         })
     }
 
     /// A model's languages, from its manifest alone, so that a request can be checked before a download.
     pub fn languages_of(name_or_folder: &Path) -> Result<Vec<Language>> {
-        read(name_or_folder, |description, _| Ok(description.languages().to_vec()))
+        read(name_or_folder, |description, _| description.languages().ok_or(Error::Model(NOT_FOR_LANGUAGES.into())))
     }
 
     /// Fails if [`save`](Self::save) would, so that this is known before a long training run.
@@ -110,18 +114,14 @@ impl Model {
 
     /// Like [`save`](Self::save), with the networks' weights too, so that the folder needs nothing else.
     pub fn save_with_networks(&self, folder: &Path) -> Result<()> {
-        let networks = self.engine_as::<Cascade>().into_iter().flat_map(Cascade::networks);
-        self.save_beside(
-            folder,
-            &Vec::from_iter(networks.map(|whisper| (whisper.network().file_name(), whisper.bytes()))),
-        )
+        let networks = self.engine.networks().into_iter();
+        let files = Vec::from_iter(networks.map(|whisper| (whisper.network().file_name(), whisper.bytes())));
+        self.save_beside(folder, &files)
     }
 
     fn save_beside(&self, folder: &Path, others: &[(String, &[u8])]) -> Result<()> {
         let mut files = Files::default();
-        let manifest = Manifest::new(self.engine.save(&mut files), files.checksums()).to_text();
-        let others = others.iter().map(|(name, bytes)| (name.as_str(), *bytes));
-        folder::write(folder, files.iter().chain(others).chain([(manifest::FILE, manifest.as_bytes())]))
+        write(folder, self.engine.save(&mut files), &files, others)
     }
 
     pub(crate) fn engine_as<E: Engine>(&self) -> Option<&E> {
@@ -144,9 +144,17 @@ impl Model {
     }
 }
 
+/// Writes a model's folder, with `others` beside the files that its manifest lists.
+pub fn write(folder: &Path, description: Description, files: &Files, others: &[(String, &[u8])]) -> Result<()> {
+    let is_private = matches!(description, Description::Speakers(_));
+    let manifest = Manifest::new(description, files.checksums()).to_text();
+    let others = others.iter().map(|(name, bytes)| (name.as_str(), *bytes));
+    folder::write(folder, files.iter().chain(others).chain([(manifest::FILE, manifest.as_bytes())]), is_private)
+}
+
 /// Runs `make` on a model's manifest and a way to read and verify its other files, and names the
 /// model if anything is wrong.
-fn read<T>(
+pub fn read<T>(
     name_or_folder: &Path,
     make: impl FnOnce(Description, &dyn Fn() -> Result<Files>) -> Result<T>,
 ) -> Result<T> {

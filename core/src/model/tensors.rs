@@ -28,6 +28,10 @@ impl Element for u16 {
     const DTYPE: Dtype = Dtype::U16;
 }
 
+impl Element for u8 {
+    const DTYPE: Dtype = Dtype::U8;
+}
+
 /// The named arrays of one file.
 #[derive(Default)]
 pub struct Tensors(BTreeMap<String, (Dtype, Vec<usize>, Vec<u8>)>);
@@ -39,6 +43,13 @@ impl Tensors {
             .iter()
             .map(|(name, view)| (name.to_owned(), (view.dtype(), view.shape().to_vec(), view.data().to_vec())));
         Ok(Self(owned.collect()))
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let views = self.0.iter().map(|(name, (dtype, shape, bytes))| {
+            (name, TensorView::new(*dtype, shape.clone(), bytes).expect("the shape came with the bytes"))
+        });
+        safetensors::serialize(views, None).expect("the views are valid")
     }
 
     pub fn with<T: Element, D: Dimension>(mut self, name: &str, array: &ArrayRef<T, D>) -> Self {
@@ -87,15 +98,25 @@ impl Files {
         self.iter().map(|(name, bytes)| (name.to_owned(), crc32fast::hash(bytes))).collect()
     }
 
+    /// Of all the files together.
+    pub fn checksum(&self) -> u32 {
+        crc32fast::hash(bytemuck::cast_slice(&Vec::from_iter(self.checksums().into_values())))
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &[u8])> {
         self.0.iter().map(|(name, bytes)| (name.as_str(), &**bytes))
     }
 
     pub fn write(&mut self, stem: &str, tensors: &Tensors) {
-        let views = tensors.0.iter().map(|(name, (dtype, shape, bytes))| {
-            (name, TensorView::new(*dtype, shape.clone(), bytes).expect("the shape came with the bytes"))
-        });
-        self.0.insert(file_name(stem), safetensors::serialize(views, None).expect("the views are valid").into());
+        self.write_packed(stem, tensors.to_bytes().into());
+    }
+
+    pub fn write_packed(&mut self, stem: &str, bytes: Cow<'static, [u8]>) {
+        self.0.insert(file_name(stem), bytes);
+    }
+
+    pub fn packed(&self, stem: &str) -> Option<Cow<'static, [u8]>> {
+        self.0.get(&file_name(stem)).cloned()
     }
 
     pub fn has(&self, stem: &str) -> bool {

@@ -21,6 +21,7 @@ impl Sums {
 pub struct Evidence {
     /// First one for each of the model's scorers. Empty if nothing was scored.
     pub sums: Vec<Sums>,
+    /// The speech, in steps of 10 ms.
     pub frames: u64,
 }
 

@@ -6,6 +6,7 @@ pub mod acoustic;
 mod calibration;
 mod evidence;
 pub mod phonotactic;
+pub mod salient;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -16,6 +17,8 @@ use self::acoustic::{Acoustic, AcousticTrainer};
 pub use self::calibration::{Calibration, Observation};
 pub use self::evidence::{Evidence, Sums};
 use self::phonotactic::{Phonotactic, PhonotacticTrainer};
+use self::salient::{Salient, SalientTrainer};
+use crate::FeatureKind;
 use crate::error::Result;
 use crate::gmm::Gmm;
 use crate::kernel::BestTwo;
@@ -23,6 +26,7 @@ use crate::mixtures::Settings;
 use crate::model::Files;
 use crate::named::named_enum;
 use crate::train::{Groundwork, Role};
+use crate::units::Units;
 
 named_enum! {
     /// The kinds of evidence that a model can fuse.
@@ -31,21 +35,44 @@ named_enum! {
         Phonotactic = "phonotactic",
         /// How each sound is pronounced: the slicer's Gaussians, adapted to each language.
         Acoustic = "acoustic",
+        /// Which runs of ALISP units give a language away.
+        Salient = "salient",
     }
 }
 
-impl ScorerKind {
-    pub(crate) fn load(self, files: &Files, settings: &Settings, slicer: &Gmm) -> Result<Arc<dyn Scorer>> {
-        Ok(match self {
-            Self::Phonotactic => Arc::new(Phonotactic::load(files, settings)?),
-            Self::Acoustic => Arc::new(Acoustic::load(files, settings, slicer)?),
+/// One of a model's scorers. A kind may be there more than once, as with parallel tokenizers.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub kind: ScorerKind,
+    /// How many of its kind come before it.
+    pub rank: usize,
+}
+
+impl Member {
+    /// Sets its names and files apart from those of the others of its kind.
+    pub fn numbered(self, name: impl std::fmt::Display) -> String {
+        if self.rank == 0 { name.to_string() } else { format!("{name}-{}", self.rank + 1) }
+    }
+
+    pub fn load(
+        self,
+        files: &Files,
+        settings: &Settings,
+        slicer: &Gmm,
+        units: Option<&Arc<Units>>,
+    ) -> Result<Arc<dyn Scorer>> {
+        Ok(match self.kind {
+            ScorerKind::Phonotactic => Arc::new(Phonotactic::load(files, settings, self)?),
+            ScorerKind::Acoustic => Arc::new(Acoustic::load(files, settings, slicer)?),
+            ScorerKind::Salient => Arc::new(Salient::load(files, settings, units)?),
         })
     }
 
-    pub(crate) fn trainer(self, groundwork: &Groundwork) -> Result<Box<dyn Trainer>> {
-        Ok(match self {
-            Self::Phonotactic => Box::new(PhonotacticTrainer::new(groundwork)?),
-            Self::Acoustic => Box::new(AcousticTrainer::new(groundwork)),
+    pub fn trainer(self, groundwork: &Groundwork) -> Result<Box<dyn Trainer>> {
+        Ok(match self.kind {
+            ScorerKind::Phonotactic => Box::new(PhonotacticTrainer::new(groundwork, self)?),
+            ScorerKind::Acoustic => Box::new(AcousticTrainer::new(groundwork)),
+            ScorerKind::Salient => Box::new(SalientTrainer::new(groundwork)),
         })
     }
 }
@@ -66,6 +93,9 @@ impl<'a> Window<'a> {
 /// The immutable part of a scorer, shared by all calls.
 pub trait Scorer: Any + Send + Sync {
     fn begin(self: Arc<Self>) -> Box<dyn Tally>;
+
+    /// Turns its sums into what the calibration weighs.
+    fn read_out(&self, _: &mut Sums, _seconds: f64) {}
 
     fn save(&self, settings: &Settings, files: &mut Files);
 }
@@ -100,6 +130,7 @@ pub struct Scorers {
     pub slicer: Arc<Gmm>,
     pub members: Vec<Arc<dyn Scorer>>,
     pub languages: usize,
+    pub features: FeatureKind,
 }
 
 impl Scorers {
@@ -109,7 +140,21 @@ impl Scorers {
             slicer: self.slicer.clone(),
             tallies: self.members.iter().map(|scorer| scorer.clone().begin()).collect(),
             evidence: Evidence { sums, frames: 0 },
+            hops_per_frame: self.features.hops_per_frame(),
         }
+    }
+
+    /// The evidence as the calibration weighs it.
+    pub fn read_out(&self, evidence: &Evidence) -> Evidence {
+        let (seconds, mut evidence) = (evidence.seconds(), evidence.clone());
+        self.members.iter().zip(&mut evidence.sums).for_each(|(scorer, sums)| scorer.read_out(sums, seconds));
+        evidence
+    }
+
+    /// The first scorer of this type, and its position.
+    pub fn find<T: Scorer>(&self) -> Option<(usize, &T)> {
+        let members = self.members.iter().map(|scorer| scorer.as_ref() as &dyn Any);
+        members.enumerate().find_map(|(position, scorer)| Some((position, scorer.downcast_ref()?)))
     }
 }
 
@@ -118,6 +163,7 @@ pub struct Scoring {
     slicer: Arc<Gmm>,
     tallies: Vec<Box<dyn Tally>>,
     evidence: Evidence,
+    hops_per_frame: usize,
 }
 
 impl Scoring {
@@ -126,7 +172,7 @@ impl Scoring {
         for (tally, sums) in self.tallies.iter_mut().zip(&mut self.evidence.sums) {
             tally.add(&window, sums);
         }
-        self.evidence.frames += frames.nrows() as u64;
+        self.evidence.frames += (frames.nrows() * self.hops_per_frame) as u64;
     }
 
     pub fn evidence(&self) -> &Evidence {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::decide::{Decision, Question};
+use crate::decide::{Decision, Question, UNKNOWN_BAR};
 use crate::engine::{Engine, Listener};
 use crate::gate::Gate;
 use crate::score::Evidence;
@@ -34,7 +34,7 @@ impl Judge {
     /// The likeliest answer; `None` if that is none of the candidates.
     pub fn leader(&self, evidence: &Evidence) -> Option<usize> {
         self.decide(evidence)
-            .filter(|decision| decision.unknown_probability < 0.5)
+            .filter(|decision| decision.unknown_probability < UNKNOWN_BAR)
             .map(|decision| decision.ranking[0].answer)
     }
 

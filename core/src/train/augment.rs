@@ -7,14 +7,19 @@ use crate::SAMPLE_RATE_HZ;
 use crate::corpus::Clip;
 use crate::decode::Resampler;
 use crate::error::Result;
+use crate::features::Features;
 use crate::front_end::FrontEnd;
 
 const SPEEDS_PERCENT: [u32; 5] = [100, 90, 95, 105, 110];
 pub const VARIANTS: usize = SPEEDS_PERCENT.len();
 
 /// Calls `take` with the variant's number, each window's frames, and whether it is the last.
-pub fn read_variants(clip: &Clip, mut take: impl FnMut(usize, ArrayView2<f32>, bool)) -> Result<()> {
-    let begin = |percent| (Resampler::new(SAMPLE_RATE_HZ * percent / 100, SAMPLE_RATE_HZ), FrontEnd::default());
+pub fn read_variants(
+    clip: &Clip,
+    features: &Features,
+    mut take: impl FnMut(usize, ArrayView2<f32>, bool),
+) -> Result<()> {
+    let begin = |percent| (Resampler::new(SAMPLE_RATE_HZ * percent / 100, SAMPLE_RATE_HZ), FrontEnd::new(features));
     let mut variants = SPEEDS_PERCENT.map(begin);
     let mut changed = Vec::new();
     let mut feed = |samples: Option<&[f32]>| {

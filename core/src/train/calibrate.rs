@@ -1,6 +1,7 @@
 //! Streams held-out speakers through the scorers, as calls will be, and fits the calibration to that.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use ndarray::Array2;
 use rand::SeedableRng;
@@ -46,16 +47,21 @@ pub fn streams(pieces: &[Piece], seed: u64) -> Vec<Stream<'_>> {
     streams
 }
 
-/// The evidence in each stream after 1, 2, 4, 8, ... windows, and at its end.
-pub fn observe(model: Mixtures, streams: &[&Stream]) -> Result<Vec<Observation>> {
+/// A stream's evidence after 1, 2, 4, 8, ... windows and at its end, and the time that it took.
+pub struct Played {
+    pub observations: Vec<Observation>,
+    pub took: Duration,
+}
+
+pub fn observe(model: &Mixtures, streams: &[&Stream]) -> Result<Vec<Played>> {
     let play = |stream: &&Stream| {
-        let (mut front_end, mut scoring) = (FrontEnd::default(), model.scorers.begin());
-        let (mut moments, mut windows) = (Vec::new(), 0usize);
+        let (mut front_end, mut scoring) = (FrontEnd::new(&model.features), model.scorers.begin());
+        let (mut moments, mut windows, started) = (Vec::new(), 0usize, Instant::now());
         let mut score = |frames: Array2<f32>, is_last| {
             scoring.add(frames.view(), is_last);
             windows += 1;
             if windows.is_power_of_two() || is_last {
-                moments.push(scoring.evidence().clone());
+                moments.push(model.scorers.read_out(scoring.evidence()));
             }
         };
         for piece in stream.iter() {
@@ -64,16 +70,18 @@ pub fn observe(model: Mixtures, streams: &[&Stream]) -> Result<Vec<Observation>>
         front_end.finish(score);
         let language = stream[0].role.language;
         let heard = moments.into_iter().filter(|evidence| evidence.frames > 0);
-        Ok(Vec::from_iter(heard.map(|evidence| Observation { language, evidence })))
+        let observations = heard.map(|evidence| Observation { language, evidence }).collect();
+        Ok(Played { observations, took: started.elapsed() })
     };
-    Ok(streams.par_iter().map(play).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    streams.par_iter().map(play).collect()
 }
 
-pub fn fit(observations: &[Observation], streams: usize, languages: &[Language]) -> Result<Calibration> {
+pub fn fit(streams: &[Played], languages: &[Language]) -> Result<Calibration> {
+    let observations = Vec::from_iter(streams.iter().flat_map(|stream| &stream.observations).cloned());
     if let Some(unheard) = (0..languages.len()).find(|&at| observations.iter().all(|seen| seen.language != at)) {
         fail!(Data, "{} has too little speech to calibrate on; add audio", languages[unheard]);
     }
-    Ok(Calibration::fit(observations, streams))
+    Ok(Calibration::fit(&observations, streams.len()))
 }
 
 /// Fits `model`'s calibration again, on speakers that it was not trained on.
@@ -87,9 +95,9 @@ pub fn recalibrate(
         fail!(Options, "only a trained model can be calibrated again")
     };
     let languages = &model.settings.languages;
-    let survey = Survey::take(clips, &model.settings, 0, progress, skipped)?;
+    let survey = Survey::take(clips, languages, None, progress, skipped)?;
     let plan = Plan::new(&survey.clips, languages, 0);
     let streams = streams(&plan.pieces, 0);
-    let observations = observe(model.clone(), &Vec::from_iter(&streams))?;
-    Ok(Model::new(Mixtures { calibration: fit(&observations, streams.len(), languages)?, ..model.clone() }))
+    let played = observe(model, &Vec::from_iter(&streams))?;
+    Ok(Model::new(Mixtures { calibration: fit(&played, languages)?, ..model.clone() }))
 }

@@ -6,6 +6,7 @@
 
 mod augment;
 mod calibrate;
+mod forecast;
 mod options;
 mod plan;
 mod survey;
@@ -20,15 +21,17 @@ use rayon::prelude::*;
 pub use self::calibrate::recalibrate;
 pub use self::options::TrainOptions;
 pub use self::plan::LanguageSummary;
-pub(crate) use self::plan::Role;
-use self::plan::{FOLDS, Piece, Plan};
-use self::survey::Survey;
+pub(crate) use self::plan::{FOLDS, Piece, Plan, Role};
+pub(crate) use self::survey::Survey;
 use crate::corpus::{self, Clip, Skipped};
 use crate::error::{Result, fail};
+use crate::features::{EncoderFeatures, Features};
 use crate::gmm::Gmm;
 use crate::mixtures::{Mixtures, Settings};
 use crate::score::{Calibration, Collector, Scorers, Trainer, Window};
-use crate::{Language, Model, Progress};
+use crate::units::Units;
+use crate::whisper::{Network, Whisper};
+use crate::{FeatureKind, Language, Model, Progress, SalientRule, ScorerKind};
 
 /// Pieces whose statistics are in memory at once.
 const BATCH_PIECES: usize = 64;
@@ -41,6 +44,8 @@ pub struct Trained {
     pub model: Model,
     /// In the order of the model's languages.
     pub languages: Vec<LanguageSummary>,
+    /// The accuracy and cost to expect, in sentences.
+    pub forecast: Vec<String>,
     /// What the user should know before trusting the model.
     pub warnings: Vec<String>,
 }
@@ -50,33 +55,42 @@ pub(crate) struct Groundwork<'a> {
     pub settings: &'a Settings,
     pub options: &'a TrainOptions,
     pub slicer: &'a Gmm,
+    pub units: Option<&'a Arc<Units>>,
     /// Runs of consecutive frames, drawn evenly from the languages.
     pub frames: ArrayView2<'a, f32>,
 }
 
 /// Trains on `clips`. Those that cannot be used are added to `skipped`, whether or not it succeeds.
+/// `open` is asked for the network that encoder features need.
 pub fn train(
     clips: &[Clip],
     options: &TrainOptions,
+    open: &dyn Fn(Network) -> Result<Whisper>,
     progress: &dyn Progress,
     skipped: &mut Vec<Skipped>,
 ) -> Result<Trained> {
     options.check()?;
     let settings = options.settings(chosen_languages(clips, &options.languages)?);
-    let mut survey = Survey::take(clips, &settings, options.seed, progress, skipped)?;
-    let plan = Plan::new(&survey.clips, &settings.languages, options.seed);
-    let mut warnings = plan.warnings.clone();
-    for name in settings
-        .languages
-        .iter()
-        .filter(|language| language.as_str().split('-').next().is_some_and(|main| main.len() > 3))
-    {
-        warnings
-            .push(format!("{name} looks like a name, so a request for its tag, such as en or fr, will not find it"));
-    }
+    let clips = &Vec::from_iter(clips.iter().filter(|clip| settings.languages.contains(&clip.language)).cloned());
+    settings.units.map(|sets| sets.check(clips)).transpose()?;
+    let features = match settings.features {
+        FeatureKind::Mfcc => Features::Mfcc,
+        FeatureKind::Encoder => {
+            let whisper = open(EncoderFeatures::NETWORK)?;
+            Features::Encoder(Arc::new(EncoderFeatures::fit(whisper, clips, progress)?))
+        }
+    };
+    let mut survey = Survey::take(clips, &settings.languages, Some((&features, options.seed)), progress, skipped)?;
+    let mut plan = Plan::new(&survey.clips, &settings.languages, options.seed);
+    let mut warnings = std::mem::take(&mut plan.warnings);
+    let find_units = |sets| {
+        progress.begin("Finding the ALISP units", 1);
+        Units::train(sets, &Vec::from_iter(plan.pieces.iter().map(|piece| &piece.clip)), options.seed).map(Arc::new)
+    };
+    let units = settings.units.map(find_units).transpose()?;
 
     progress.begin("Training the slicer and scorers' mixtures", 1 + settings.scorers.len());
-    let frames = survey.take_frames();
+    let frames = survey.take_frames(settings.features.shape().width);
     let size = options.slicer_size.min(frames.nrows() / FRAMES_PER_GAUSSIAN);
     if size < options.slicer_size {
         warnings
@@ -85,36 +99,43 @@ pub fn train(
     let random = &mut ChaCha8Rng::seed_from_u64(options.seed);
     let slicer = Arc::new(Gmm::train(frames.view(), settings.features.shape().sliced, size, random));
     progress.step();
-    let groundwork = Groundwork { settings: &settings, options, slicer: &slicer, frames: frames.view() };
-    let trainers = settings.scorers.iter().map(|kind| kind.trainer(&groundwork).inspect(|_| progress.step()));
+    let groundwork =
+        Groundwork { settings: &settings, options, slicer: &slicer, units: units.as_ref(), frames: frames.view() };
+    let trainers = settings.members().map(|member| member.trainer(&groundwork).inspect(|_| progress.step()));
     let mut trainers: Vec<_> = trainers.collect::<Result<_>>()?;
     drop(frames);
 
-    gather_statistics(&plan.pieces, &slicer, &trainers, progress)?;
+    gather_statistics(&plan.pieces, &features, &slicer, &trainers, progress)?;
 
     let uncalibrated = |members| {
         let languages = settings.languages.len();
-        let scorers = Scorers { slicer: slicer.clone(), members, languages };
+        let scorers = Scorers { slicer: slicer.clone(), members, languages, features: settings.features };
         Mixtures {
             settings: settings.clone(),
+            features: features.clone(),
+            units: units.clone(),
             scorers,
             calibration: Calibration::flat(settings.scorers.len(), languages),
         }
     };
     progress.begin("Calibrating on held-out speakers", FOLDS + 1);
     let streams = calibrate::streams(&plan.pieces, options.seed);
-    let mut observations = Vec::new();
+    let mut played = Vec::new();
     for fold in 0..FOLDS {
         let held_out = streams.iter().filter(|stream| stream[0].role.fold == fold);
         let model = uncalibrated(trainers.iter_mut().map(|trainer| trainer.build_without(fold)).collect());
-        observations.extend(calibrate::observe(model, &Vec::from_iter(held_out))?);
+        played.extend(calibrate::observe(&model, &Vec::from_iter(held_out))?);
         progress.step();
     }
-    let calibration = calibrate::fit(&observations, streams.len(), &settings.languages)?;
+    let mut calibration = calibrate::fit(&played, &settings.languages)?;
+    if settings.scorers == [ScorerKind::Salient] && options.salient_rule == SalientRule::Longest {
+        calibration.drop_offsets();
+    }
+    let forecast = forecast::forecast(&played, &calibration, &settings, &mut plan.languages);
     let model =
         Model::new(Mixtures { calibration, ..uncalibrated(trainers.into_iter().map(Trainer::finish).collect()) });
     progress.step();
-    Ok(Trained { model, languages: plan.languages, warnings })
+    Ok(Trained { model, languages: plan.languages, forecast, warnings })
 }
 
 pub(crate) fn chosen_languages(clips: &[Clip], wanted: &[Language]) -> Result<Vec<Language>> {
@@ -129,6 +150,7 @@ pub(crate) fn chosen_languages(clips: &[Clip], wanted: &[Language]) -> Result<Ve
 
 fn gather_statistics(
     pieces: &[Piece],
+    features: &Features,
     slicer: &Gmm,
     trainers: &[Box<dyn Trainer>],
     progress: &dyn Progress,
@@ -137,7 +159,7 @@ fn gather_statistics(
     let collect = |piece: &Piece| -> Result<Vec<Vec<Box<dyn Collector>>>> {
         let begin = |_| trainers.iter().map(|trainer| trainer.collector()).collect::<Vec<_>>();
         let mut by_variant: Vec<_> = (0..augment::VARIANTS).map(begin).collect();
-        augment::read_variants(&piece.clip, |variant, frames, is_last| {
+        augment::read_variants(&piece.clip, features, |variant, frames, is_last| {
             let window = Window::new(slicer, frames, is_last);
             by_variant[variant].iter_mut().for_each(|collector| collector.add(&window));
         })?;

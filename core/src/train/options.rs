@@ -6,7 +6,11 @@ use crate::error::{Result, fail};
 use crate::gmm::Gmm;
 use crate::mixtures::Settings;
 use crate::score::phonotactic::Tokenizer;
-use crate::{FeatureKind, Language, ScorerKind, SegmenterKind};
+use crate::score::salient;
+use crate::units::UnitSets;
+use crate::{FeatureKind, Language, SalientRule, ScorerKind, SegmenterKind};
+
+const MOST_TOKENIZERS: usize = 8;
 
 /// The defaults are the sizes in the Gaussian-segmentation paper, with both scorers.
 #[derive(Clone, Debug)]
@@ -21,8 +25,16 @@ pub struct TrainOptions {
     pub segmenter: SegmenterKind,
     /// Gaussians in the slicer.
     pub slicer_size: usize,
-    /// Gaussians in the tokenizer, and so tokens in its alphabet.
-    pub tokenizer_size: usize,
+    /// For each tokenizer: its Gaussians, and so its tokens. If empty, those that suit the features.
+    pub tokenizer_sizes: Vec<usize>,
+    /// The ALISP units to find. The salient scorer has one shared set unless told otherwise.
+    pub units: Option<UnitSets>,
+    /// How the salient scorer judges by its sequences.
+    pub salient_rule: SalientRule,
+    /// The longest salient sequence; by default, the most that the rule allows.
+    pub salient_length: Option<usize>,
+    /// The decodings that salient sequences are looked for in; by default, as suits the rule.
+    pub n_best: Option<usize>,
     /// Settles every random choice.
     pub seed: u64,
 }
@@ -35,7 +47,11 @@ impl Default for TrainOptions {
             scorers: vec![ScorerKind::Phonotactic, ScorerKind::Acoustic],
             segmenter: SegmenterKind::Gaussian,
             slicer_size: 512,
-            tokenizer_size: 128,
+            tokenizer_sizes: Vec::new(),
+            units: None,
+            salient_rule: SalientRule::Weighted,
+            salient_length: None,
+            n_best: None,
             seed: 0,
         }
     }
@@ -43,12 +59,20 @@ impl Default for TrainOptions {
 
 impl TrainOptions {
     pub(crate) fn check(&self) -> Result<()> {
-        for (name, size, sizes) in
-            [("slicer", self.slicer_size, Gmm::SIZES), ("tokenizer", self.tokenizer_size, Tokenizer::SIZES)]
-        {
+        let salient = self.salient();
+        let tokenizers = self.tokenizer_sizes.iter().map(|&size| ("a tokenizer size", size, Tokenizer::SIZES));
+        for (name, size, sizes) in tokenizers.chain([
+            ("a slicer size", self.slicer_size, Gmm::SIZES),
+            ("a tokenizer count", self.tokenizer_sizes().len(), 1..=MOST_TOKENIZERS),
+            ("a salient length", self.salient_length(), 1..=salient.rule.longest()),
+            ("an n-best count", salient.n_best, salient::N_BEST),
+        ]) {
             if !sizes.contains(&size) {
-                fail!(Options, "a {name} size of {size} is outside {} to {}", sizes.start(), sizes.end());
+                fail!(Options, "{name} of {size} is outside {} to {}", sizes.start(), sizes.end());
             }
+        }
+        if self.features != FeatureKind::Mfcc && self.units().is_some() {
+            fail!(Options, "ALISP units, and so the salient scorer, need mfcc features");
         }
         if self.scorers.is_empty() {
             fail!(Options, "a model needs at least one scorer");
@@ -56,8 +80,36 @@ impl TrainOptions {
         Ok(())
     }
 
+    pub(crate) fn tokenizer_sizes(&self) -> &[usize] {
+        match self.features {
+            _ if !self.tokenizer_sizes.is_empty() => &self.tokenizer_sizes,
+            FeatureKind::Mfcc => &[128],
+            FeatureKind::Encoder => &[512],
+        }
+    }
+
+    pub(crate) fn salient_length(&self) -> usize {
+        self.salient_length.unwrap_or(self.salient_rule.longest())
+    }
+
+    pub(crate) fn salient(&self) -> salient::Settings {
+        salient::Settings { rule: self.salient_rule, n_best: self.n_best.unwrap_or(self.salient_rule.usual_n_best()) }
+    }
+
+    fn units(&self) -> Option<UnitSets> {
+        self.units.or(self.scorers.contains(&ScorerKind::Salient).then_some(UnitSets::Shared))
+    }
+
     pub(super) fn settings(&self, languages: Vec<Language>) -> Settings {
-        let scorers = BTreeSet::from_iter(self.scorers.iter().copied()).into_iter().collect();
-        Settings { languages, features: self.features, scorers, segmenter: self.segmenter }
+        let copies = |kind| if kind == ScorerKind::Phonotactic { self.tokenizer_sizes().len() } else { 1 };
+        let kinds = BTreeSet::from_iter(self.scorers.iter().copied());
+        Settings {
+            languages,
+            features: self.features,
+            segmenter: self.segmenter,
+            units: self.units(),
+            salient: kinds.contains(&ScorerKind::Salient).then(|| self.salient()),
+            scorers: kinds.into_iter().flat_map(|kind| std::iter::repeat_n(kind, copies(kind))).collect(),
+        }
     }
 }

@@ -25,6 +25,8 @@ pub struct Role {
     pub language: usize,
     pub fold: usize,
     pub weight: f32,
+    /// Numbered within the language.
+    pub speaker: usize,
     /// Set for the speakers from whom a scorer may learn how voices vary.
     pub sampled_speaker: Option<usize>,
 }
@@ -46,6 +48,8 @@ pub struct LanguageSummary {
     pub speakers: usize,
     /// Its speech, without silence.
     pub speech_seconds: f64,
+    /// How often it scored highest on a few seconds of held-out speech.
+    pub accuracy: f64,
 }
 
 #[derive(Default)]
@@ -63,6 +67,11 @@ impl Plan {
         for (index, language) in languages.iter().enumerate() {
             let own = clips.iter().zip(folds.iter().copied()).filter(|(clip, _)| clip.language == index);
             plan.add_language(language, &Vec::from_iter(own), SAMPLED_SPEAKERS.div_ceil(languages.len()), seed);
+        }
+        for name in languages.iter().filter(|tag| tag.as_str().split('-').next().is_some_and(|main| main.len() > 3)) {
+            plan.warnings.push(format!(
+                "{name} looks like a name, so a request for its tag, such as en or fr, will not find it"
+            ));
         }
         if clips.iter().all(|clip| clip.clip.speaker.is_none()) {
             plan.warnings.push(
@@ -87,6 +96,7 @@ impl Plan {
         amounts.sort_by(f64::total_cmp);
         let most_seconds = SPEAKER_SECONDS.max(2.0 * amounts[amounts.len() / 2]);
 
+        let numbers: BTreeMap<Voice, usize> = seconds.keys().copied().zip(0..).collect();
         let mut voices: Vec<_> = seconds.keys().copied().collect();
         voices.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
         let first_number = self.languages.len() * speakers_to_sample;
@@ -113,6 +123,7 @@ impl Plan {
                         language: measured.language,
                         fold,
                         weight,
+                        speaker: numbers[&voice],
                         sampled_speaker: sampled.get(&voice).copied(),
                     },
                 });
@@ -134,6 +145,7 @@ impl Plan {
             clips: clips.len(),
             speakers,
             speech_seconds,
+            accuracy: 0.0,
         });
     }
 }

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ArrayView2, s};
 
-use super::layout::{HEAD_WIDTH, Weights};
+use super::layout::{EncoderLayer, HEAD_WIDTH, Weights};
 use crate::HOP_SAMPLES;
 use crate::features::log_mel;
 use crate::kernel::int8::INPUT_BLOCK;
@@ -16,18 +16,21 @@ pub const fn positions_for(samples: usize) -> usize {
     samples.div_ceil(FRAMES_PER_POSITION * HOP_SAMPLES) + SILENT_POSITIONS
 }
 
-/// A row for every 20 ms.
-pub fn encode(weights: &Weights, speech: &[f32]) -> Array2<f32> {
+/// A row for every 20 ms, of the speech and then of the silence: the first layer's input.
+pub fn embed(weights: &Weights, speech: &[f32]) -> Array2<f32> {
     let positions = positions_for(speech.len());
     let mut rows = log_mel(speech, positions * FRAMES_PER_POSITION);
     for (convolution, stride) in weights.convolutions.iter().zip([1, FRAMES_PER_POSITION]) {
         rows = gelu(convolution.apply(with_neighbours(rows.view(), stride).view()));
     }
-    rows += &weights.positions.slice(s![..positions, ..]);
+    rows + weights.positions.slice(s![..positions, ..])
+}
 
-    for layer in &weights.encoder {
+/// The last layer's output, and what its attention gathered.
+pub fn apply(layers: &[EncoderLayer], mut rows: Array2<f32>) -> (Array2<f32>, Array2<f32>) {
+    let mut attended = Array2::zeros(rows.dim());
+    for layer in layers {
         let projected = layer.queries_keys_values.apply(layer.norm.apply(&rows).view());
-        let mut attended = Array2::zeros(rows.dim());
         for first in (0..rows.ncols()).step_by(HEAD_WIDTH) {
             let part =
                 |which: usize| projected.slice(s![.., which * rows.ncols() + first..]).slice_move(s![.., ..HEAD_WIDTH]);
@@ -38,7 +41,12 @@ pub fn encode(weights: &Weights, speech: &[f32]) -> Array2<f32> {
         rows += &layer.output.apply(attended.view());
         layer.feed_forward.add_to(&mut rows);
     }
-    weights.encoder_norm.apply(&rows)
+    (rows, attended)
+}
+
+/// The rows that are not the silence.
+pub fn spoken(rows: &Array2<f32>) -> ArrayView2<'_, f32> {
+    rows.slice(s![..rows.nrows() - SILENT_POSITIONS, ..])
 }
 
 /// Each `stride`th row between its two neighbours, so that a convolution is a linear layer.

@@ -14,11 +14,12 @@ use std::fs::File;
 use std::path::Path;
 
 use memmap2::Mmap;
-use ndarray::{Array1, ArrayView1};
+use ndarray::{Array1, Array2, ArrayView1, Axis};
 
 pub use self::checkpoint::Excerpt;
 use self::layout::Weights;
 use crate::error::{Error, Result, fail};
+use crate::kernel::layer_norm;
 use crate::named::named_enum;
 use crate::{Language, SAMPLE_RATE_HZ};
 
@@ -64,11 +65,45 @@ impl Network {
         }
     }
 
+    /// Counted from 1. It gave the best heads for new languages, in cross-validation.
+    fn middle_layer(self) -> usize {
+        match self {
+            Self::Base => 4,
+            Self::Small => 7,
+        }
+    }
+
     fn layers(self) -> usize {
         match self {
             Self::Base => 6,
             Self::Small => 12,
         }
+    }
+}
+
+/// Summaries of a window of speech. The last two say more about a language that Whisper lacks.
+#[derive(Clone)]
+pub struct Reading {
+    /// The decoder's final state, which its guess at the language is read from.
+    pub state: Array1<f32>,
+    /// The mean output of a middle layer of the encoder.
+    pub pooled: Array1<f32>,
+    /// The mean of what that layer's attention gathered.
+    pub attended: Array1<f32>,
+}
+
+impl Reading {
+    pub(crate) const PARTS: [&str; 3] = ["state", "pooled", "attended"];
+
+    pub(crate) fn parts(&self) -> [&Array1<f32>; 3] {
+        [&self.state, &self.pooled, &self.attended]
+    }
+
+    /// From the values of its parts, end to end.
+    pub(crate) fn from_values(values: &[f32]) -> Self {
+        let width = values.len() / Self::PARTS.len();
+        let [state, pooled, attended] = std::array::from_fn(|part| values[part * width..][..width].to_vec().into());
+        Self { state, pooled, attended }
     }
 }
 
@@ -105,16 +140,38 @@ impl Whisper {
         Weights::new(self.network, &self.file[..self.file.len() - 4]).expect("checked when it was opened")
     }
 
-    /// The decoder's final state for up to 10 s of 8 kHz speech. Whisper is not indifferent to
-    /// level, so the speech is first brought to a usual one.
-    pub fn state(&self, speech: &[f32]) -> Array1<f32> {
+    /// What the network makes of up to 10 s of 8 kHz speech.
+    pub fn read(&self, speech: &[f32]) -> Reading {
+        let (weights, middle) = (self.weights(), self.network.middle_layer());
+        let (rows, attended) = self.first_layers(speech);
+        let [pooled, attended] = [normalised(&rows).view(), encoder::spoken(&attended)]
+            .map(|frames| frames.sum_axis(Axis(0)) / frames.nrows().max(1) as f32);
+        let encoded = weights.encoder_norm.apply(&encoder::apply(&weights.encoder[middle..], rows).0);
+        Reading { state: decoder::step(&weights, encoded.view()), pooled, attended }
+    }
+
+    /// The output of the middle layer: a row for every 20 ms of up to 10 s of speech.
+    pub(crate) fn frames(&self, speech: &[f32]) -> Array2<f32> {
+        normalised(&self.first_layers(speech).0)
+    }
+
+    /// Whisper is not indifferent to level, so the speech is first brought to a usual one.
+    fn first_layers(&self, speech: &[f32]) -> (Array2<f32>, Array2<f32>) {
         let (weights, speech) = (self.weights(), ndarray::aview1(speech));
         let gain = USUAL_RMS / (speech.dot(&speech) / speech.len() as f32).sqrt().max(1e-6);
-        decoder::step(&weights, encoder::encode(&weights, &(&speech * gain).to_vec()).view())
+        encoder::apply(
+            &weights.encoder[..self.network.middle_layer()],
+            encoder::embed(&weights, &(&speech * gain).to_vec()),
+        )
     }
 
     /// Whisper's own logit for each of its languages, in the order of their tokens.
     pub fn logits(&self, state: ArrayView1<f32>) -> Array1<f32> {
         self.weights().language_tokens.dot(&state)
     }
+}
+
+/// The speech's rows at one scale, since a few of a middle layer's are many times larger than the rest.
+fn normalised(rows: &Array2<f32>) -> Array2<f32> {
+    layer_norm(encoder::spoken(rows).to_owned(), &vec![1.0; rows.ncols()], &vec![0.0; rows.ncols()])
 }

@@ -27,7 +27,7 @@ fn the_reference_agrees_with_transformers_and_int8_with_the_reference() {
             let (plain, theirs) =
                 (reference.logits(&speech), logits.split(' ').map(|logit| logit.parse().unwrap()).collect());
             let (gap, rounding) =
-                (distance(&plain, &theirs), distance(&whisper.logits(whisper.state(&speech).view()), &plain));
+                (distance(&plain, &theirs), distance(&whisper.logits(whisper.read(&speech).state.view()), &plain));
             println!(
                 "{network} {path}: {gap:.3} from transformers, {rounding:.3} from int8; logits spread {:.1}",
                 plain.std(0.0)

@@ -1,6 +1,7 @@
-//! The gRPC listener: language identification, health and reflection.
+//! The gRPC listener: language identification, speaker verification, health and reflection.
 
 mod language_id;
+mod speaker;
 mod status;
 
 use std::sync::Arc;
@@ -8,12 +9,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use dialtongue_proto::v1::language_id_service_server::{LanguageIdServiceServer, SERVICE_NAME};
+use dialtongue_proto::v1::speaker_service_server::{self, SpeakerServiceServer};
 use tokio::net::TcpListener;
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 use tonic_health::ServingStatus;
 
 use self::language_id::LanguageId;
+pub use self::speaker::Speakers;
 use crate::Phase;
 use crate::pipeline::Pipeline;
 
@@ -21,19 +24,26 @@ use crate::pipeline::Pipeline;
 const PING_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Serves until the server is draining and its last connection has closed.
-pub async fn serve(listener: TcpListener, pipeline: Pipeline) -> Result<()> {
+pub async fn serve(listener: TcpListener, pipeline: Pipeline, speakers: Option<Speakers>) -> Result<()> {
     let (health, health_service) = tonic_health::server::health_reporter();
-    health.set_service_status(SERVICE_NAME, ServingStatus::Serving).await;
+    let names = Vec::from_iter(
+        [SERVICE_NAME].into_iter().chain(speakers.as_ref().map(|_| speaker_service_server::SERVICE_NAME)),
+    );
+    for service in &names {
+        health.set_service_status(service, ServingStatus::Serving).await;
+    }
     let draining = pipeline.reached(Phase::Draining);
     let stop_accepting = async {
         draining.await;
-        for service in ["", SERVICE_NAME] {
+        for service in [""].iter().chain(&names) {
             health.set_service_status(service, ServingStatus::NotServing).await;
         }
     };
 
     let reflection = || {
-        tonic_reflection::server::Builder::configure()
+        let listed = names.iter().chain(&[tonic_health::pb::health_server::SERVICE_NAME]);
+        listed
+            .fold(tonic_reflection::server::Builder::configure(), |builder, name| builder.with_service_name(*name))
             .register_encoded_file_descriptor_set(dialtongue_proto::DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
@@ -42,6 +52,9 @@ pub async fn serve(listener: TcpListener, pipeline: Pipeline) -> Result<()> {
     Server::builder()
         .http2_keepalive_interval(Some(PING_INTERVAL))
         .add_service(language_id.max_decoding_message_size(largest_message))
+        .add_optional_service(
+            speakers.map(|speakers| SpeakerServiceServer::new(speakers).max_decoding_message_size(largest_message)),
+        )
         .add_service(health_service)
         .add_service(reflection().build_v1()?)
         // Python's grpcio-reflection and Postman ask for this one.

@@ -37,13 +37,57 @@ fn english_and_spanish_are_told_apart_by_the_papers_method_and_by_fusion() {
     }
 }
 
+#[test]
+#[ignore = "needs the Whisper weights and the speech sets"]
+fn tokens_of_the_encoder_tell_languages_apart_in_files_and_streams() {
+    let (scratch, dev) = (Scratch::default(), speech_set("cv-dev"));
+    let model = scratch.path("encoded");
+    let recipe = ["--features", "encoder", "--scorers", "phonotactic", "--languages", "it,nl,pl,tr"];
+    cli(&[&["train", "--out", &model, &speech_set("cv-train")], &recipe[..]].concat()).succeeds();
+    let evaluation = cli(&["eval", "--json", "--model", &model, "--seconds", "3", &dev]).json();
+    assert!(figure(&evaluation, 0, "accuracy") > 0.8, "{evaluation}");
+
+    let (server, calls) = (Server::start(&["--model", &model]), dev.replace("cv-dev.csv", "audio/calls"));
+    let identify =
+        |options: &[&str]| cli(&[&["identify", "--json", "--updates", "--model", &model, &calls], options].concat());
+    assert_eq!(identify(&["--server", &server.address]).succeeds(), identify(&[]));
+    let labels = cli(&["units", "--kind", "gaussian", "--model", &model, &sample("en-1.wav")]).succeeds().stdout;
+    assert!(labels.lines().count() > 30, "{labels}");
+}
+
+#[test]
+#[ignore = "needs the speech sets"]
+fn salient_sequences_tell_french_from_german() {
+    let scratch = Scratch::default();
+    let model = scratch.path("salient");
+    cli(&["train", "--out", &model, "--scorers", "salient", "--languages", "fr,de", &speech_set("cv-train")])
+        .succeeds();
+    let evaluation = cli(&["eval", "--json", "--model", &model, "--seconds", "3", &speech_set("cv-dev")]).json();
+    assert!(figure(&evaluation, 0, "accuracy") > 0.65 && figure(&evaluation, 0, "unanswered") <= 0.1, "{evaluation}");
+}
+
+#[test]
+#[ignore = "needs the speech sets"]
+fn people_are_told_from_impostors() {
+    let (scratch, [world, enrol, test]) =
+        (Scratch::default(), ["speakers-world", "speakers-enrol", "speakers-test"].map(speech_set));
+    let model = scratch.path("speakers");
+    cli(&["speaker", "train", "--out", &model, "--dev", &enrol, &world]).succeeds();
+    let metrics = cli(&["speaker", "eval", "--json", "--model", &model, "--enrol", &enrol, &test]).json();
+    assert!(metrics["target_trials"] == 95 && metrics["impostor_trials"] == 95 * 17, "{metrics}");
+    for name in ["plain_eer", "normalised_eer", "false_rejections", "false_acceptances"] {
+        assert!(metrics[name].as_f64().unwrap() <= 0.06, "{metrics}");
+    }
+}
+
 /// Rounding differs between instruction sets, so this compares what the models do, not their bytes.
 #[test]
 #[ignore = "needs the speech sets"]
 fn the_embedded_model_is_what_its_command_builds() {
     let scratch = Scratch::default();
     let model = scratch.path("classic");
-    cli(&["train", "--out", &model, "--languages", "en,es", &speech_set("cv-train")]).succeeds();
+    let recipe = ["--languages", "en,es", "--units", "shared", "--seed", "3"];
+    cli(&[&["train", "--out", &model, &speech_set("cv-train")], &recipe[..]].concat()).succeeds();
     assert!(crate::training::contents(&model).values().map(Vec::len).sum::<usize>() < 3_000_000);
     let [built, embedded] =
         [&model, "classic"].map(|model| cli(&["eval", "--json", "--model", model, &speech_set("cv-dev")]).json());

@@ -26,6 +26,8 @@ fn each_segmenter_and_scorer_learns_languages_that_hold_for_new_speakers() {
         &["--scorers", "phonotactic", "--segmenter", "euclidean"],
         &["--scorers", "phonotactic", "--segmenter", "frame"],
         &["--scorers", "acoustic"],
+        &["--scorers", "salient"],
+        &["--scorers", "salient", "--salient-rule", "longest"],
         &[],
     ] {
         train(&model, &data, options).succeeds();
@@ -33,6 +35,34 @@ fn each_segmenter_and_scorer_learns_languages_that_hold_for_new_speakers() {
         assert_eq!(json!([results[0]["trials"], results[1]["trials"]]), json!([18, 9]));
         assert!(results[0]["accuracy"].as_f64().unwrap() > 0.85, "{options:?}: {results}");
     }
+}
+
+#[test]
+fn parallel_tokenizers_are_each_scored_and_fused() {
+    let scratch = Scratch::default();
+    let (data, model) = (invented_corpus(&scratch, "train", 0..18), scratch.path("model"));
+    let printed = train(&model, &data, &["--scorers", "phonotactic", "--tokenizer-size", "12,40"]).succeeds().stdout;
+    assert!(printed.contains("% right on up to 4 s") && printed.contains("phonotactic-3 "), "{printed}");
+    let result = identify_bytes(&["--raw-scores", "--model", &model], &wav(&[&invented_speech(2, 100, 8)])).json();
+    let raw = result["scores"][0]["raw"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(raw.iter().map(|raw| &raw["scorer"])), ["phonotactic", "phonotactic-2", "phonotactic-3"]);
+    assert!(result["language"] == "qab" && raw[0]["value"] != raw[1]["value"], "{result}");
+}
+
+#[test]
+fn options_that_do_not_go_together_are_refused_before_any_work() {
+    let scratch = Scratch::default();
+    let data = scratch.write("data.csv", "path,language\na.wav,en\nb.wav,es\n");
+    for (options, status, message) in [
+        (&["--features", "encoder", "--scorers", "salient"][..], 2, "need mfcc features"),
+        (&["--salient-rule", "longest", "--salient-length", "5"], 2, "outside 1 to 4"),
+        (&["--n-best", "0"], 2, "outside 1 to 32"),
+        (&["--units", "per-gender"], 1, "a gender column"),
+        (&["--from", "auto"], 2, "cannot be used with"),
+    ] {
+        train(&scratch.path("model"), &data, options).exits(status, message);
+    }
+    cli(&["train", "--from", "classic", "--out", &scratch.path("model"), &data]).exits(2, "cannot be taught");
 }
 
 #[test]
@@ -54,7 +84,9 @@ fn a_seed_gives_the_same_bytes_at_any_thread_count() {
     let (data, model) = (invented_corpus(&scratch, "train", 0..30), scratch.path("model"));
     let trained = |threads, seed| {
         run(
-            command(&["train", "--out", &model, "--seed", seed, &data]).args(SMALL).env("RAYON_NUM_THREADS", threads),
+            command(&["train", "--out", &model, "--seed", seed, "--scorers", "phonotactic,acoustic,salient", &data])
+                .args(SMALL)
+                .env("RAYON_NUM_THREADS", threads),
             &[],
         )
         .succeeds();

@@ -11,6 +11,7 @@ use crate::score::Evidence;
 const SATURATIONS_SECONDS: [f64; 6] = [1.0, 2.0, 4.0, 8.0, 12.0, 16.0];
 
 /// The evidence at one moment of a stream whose speaker the scorers were not trained on.
+#[derive(Clone)]
 pub struct Observation {
     pub language: usize,
     pub evidence: Evidence,
@@ -19,9 +20,24 @@ pub struct Observation {
 impl Calibration {
     /// `observations` must cover each language, and come from `streams` independent streams.
     pub fn fit(observations: &[Observation], streams: usize) -> Self {
-        let problem = Problem::new(observations, streams);
+        let mut problem = Problem::new(observations, streams);
         let fits: Vec<_> = SATURATIONS_SECONDS.par_iter().map(|&saturation| problem.solve(saturation)).collect();
-        fits.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are saturations to try").1
+        let (mut loss, mut best) = fits.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are saturations");
+
+        // A few hundred speakers can give a useless scorer a weight by chance, so each must earn its
+        // place by Schwarz's criterion. The weakest are tried first, and the strongest always stays.
+        let strength = |scorer: &usize| best.weights[*scorer] * problem.spreads[*scorer];
+        let mut scorers = Vec::from_iter(0..best.weights.len());
+        scorers.sort_by(|a, b| strength(a).total_cmp(&strength(b)));
+        scorers.pop();
+        for scorer in scorers {
+            problem.is_dropped[scorer] = true;
+            match problem.solve(best.saturation_seconds) {
+                without if without.0 < loss + 0.5 * (streams as f64).ln() => (loss, best) = without,
+                _ => problem.is_dropped[scorer] = false,
+            }
+        }
+        best
     }
 }
 
@@ -34,6 +50,7 @@ struct Problem<'a> {
     /// For each observation, by language and scorer: its scores, less the baselines, standardised.
     scores: Vec<DMatrix<f64>>,
     spreads: Vec<f64>,
+    is_dropped: Vec<bool>,
 }
 
 impl<'a> Problem<'a> {
@@ -68,7 +85,7 @@ impl<'a> Problem<'a> {
         for scores in &mut scores {
             scores.column_iter_mut().zip(&spreads).for_each(|(mut column, &spread)| column /= spread);
         }
-        Self { observations, shares, baselines, scores, spreads }
+        Self { observations, shares, baselines, scores, spreads, is_dropped: vec![false; scorers] }
     }
 
     /// The least loss at this saturation, and the calibration that reaches it.
@@ -76,7 +93,10 @@ impl<'a> Problem<'a> {
         let trial = |(Observation { language, evidence }, scores): (&Observation, &DMatrix<f64>)| {
             let discount = discount(evidence.seconds(), saturation_seconds);
             let exposure = evidence.seconds() * discount;
-            Trial { language: *language, share: self.shares[*language], scores: scores * discount, exposure }
+            let kept =
+                |language, scorer| if self.is_dropped[scorer] { 0.0 } else { scores[(language, scorer)] * discount };
+            let scores = DMatrix::from_fn(scores.nrows(), scores.ncols(), kept);
+            Trial { language: *language, share: self.shares[*language], scores, exposure }
         };
         let trials: Vec<_> = self.observations.iter().zip(&self.scores).map(trial).collect();
         let Fit { loss, mut weights, offsets } = regression::fit(&trials);
@@ -113,7 +133,7 @@ mod tests {
     fn the_fit_recovers_the_model_behind_the_scores() {
         let fit = Calibration::fit(&observations(1), 6_000);
         assert_eq!(fit.saturation_seconds, 4.0);
-        assert!((fit.weights[0] * 50.0 - 0.8).abs() < 0.05 && fit.weights[1] * 50.0 < 0.05, "{fit:?}");
+        assert!((fit.weights[0] * 50.0 - 0.8).abs() < 0.05 && fit.weights[1] == 0.0, "{fit:?}");
         assert!((fit.offsets_per_second[0] - fit.offsets_per_second[2] - 1.6).abs() < 0.1, "{fit:?}");
     }
 }

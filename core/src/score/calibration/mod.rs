@@ -28,16 +28,29 @@ impl Calibration {
         Self { weights: vec![0.0; scorers], offsets_per_second: vec![0.0; languages], saturation_seconds: 1.0 }
     }
 
+    /// Leaves the order of the languages to the scorers alone.
+    pub fn drop_offsets(&mut self) {
+        self.offsets_per_second.fill(0.0);
+        self.weights.iter_mut().for_each(|weight| *weight = weight.max(1e-6));
+    }
+
+    pub fn weighs(&self, scorer: usize) -> bool {
+        self.weights[scorer] > 0.0
+    }
+
     pub fn suits(&self, scorers: usize, languages: usize) -> bool {
         (self.weights.len(), self.offsets_per_second.len()) == (scorers, languages)
             && self.weights.iter().chain(&self.offsets_per_second).all(|value| value.abs() < 1e9)
             && self.saturation_seconds > 0.0
     }
 
-    /// One for each language; `None` before any speech.
+    /// One for each language; `None` before any speech, and all equal until a scorer has found something.
     pub fn log_likelihoods(&self, evidence: &Evidence) -> Option<Vec<f64>> {
         if evidence.frames == 0 {
             return None;
+        }
+        if evidence.sums.iter().all(|sums| sums.count == 0) {
+            return Some(vec![0.0; self.offsets_per_second.len()]);
         }
         let seconds = evidence.seconds();
         let mut values: Vec<f64> = self.offsets_per_second.iter().map(|offset| offset * seconds).collect();

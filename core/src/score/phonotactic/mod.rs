@@ -13,7 +13,7 @@ pub use self::segmenter::SegmenterKind;
 pub use self::tokenizer::{TokenStream, Tokenizer};
 pub use self::train::PhonotacticTrainer;
 pub use self::trigram::{History, Token, Trigram};
-use super::{Scorer, Sums, Tally, Window};
+use super::{Member, Scorer, Sums, Tally, Window};
 use crate::Language;
 use crate::error::Result;
 use crate::mixtures::Settings;
@@ -25,15 +25,16 @@ pub struct Phonotactic {
     pub trigrams: Vec<Trigram>,
 }
 
-fn trigram_file(language: &Language) -> String {
-    format!("trigram-{language}")
+fn trigram_file(member: Member, language: &Language) -> String {
+    format!("{}-{language}", member.numbered("trigram"))
 }
 
 impl Phonotactic {
-    pub fn load(files: &Files, settings: &Settings) -> Result<Self> {
-        let tokenizer = Arc::new(Tokenizer::load(files, settings)?);
-        let load =
-            |language| files.read(&trigram_file(language), |tensors| Trigram::from_tensors(tensors, tokenizer.size()));
+    pub fn load(files: &Files, settings: &Settings, member: Member) -> Result<Self> {
+        let tokenizer = Arc::new(Tokenizer::load(files, settings, member)?);
+        let load = |language| {
+            files.read(&trigram_file(member, language), |tensors| Trigram::from_tensors(tensors, tokenizer.size()))
+        };
         let trigrams = settings.languages.iter().map(load).collect::<Result<_>>()?;
         Ok(Self { tokenizer, trigrams })
     }
@@ -47,7 +48,7 @@ impl Scorer for Phonotactic {
     fn save(&self, settings: &Settings, files: &mut Files) {
         self.tokenizer.save(files);
         for (language, trigram) in settings.languages.iter().zip(&self.trigrams) {
-            files.write(&trigram_file(language), &trigram.to_tensors());
+            files.write(&trigram_file(self.tokenizer.member, language), &trigram.to_tensors());
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Joins neighbouring frames into segments, and stands for each by its mean.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use ndarray::Array2;
 
@@ -39,12 +40,16 @@ impl Segmenter {
             SegmenterKind::Euclidean => (Rule::Euclidean(SpectralVariation::new(shape)), 1),
             SegmenterKind::Frame => (Rule::Frame, 1),
         };
-        Self { rule, open: OpenSegment { sum: vec![0.0; shape.sliced], frames: 0, fewest_frames } }
+        Self {
+            rule,
+            open: OpenSegment { sum: vec![0.0; shape.sliced], frames: 0..0, fewest_frames, ended: Vec::new() },
+        }
     }
 
     /// A row for each segment that this window ends.
     pub fn push(&mut self, window: &Window) -> Array2<f32> {
         let width = self.open.sum.len();
+        self.open.ended.clear();
         let mut means = Vec::with_capacity(window.best.len() * width);
         let frames = window.frames.to_slice().expect("rows are contiguous").chunks_exact(window.frames.ncols());
         for (frame, best) in frames.zip(&window.best) {
@@ -66,12 +71,18 @@ impl Segmenter {
         }
         Array2::from_shape_vec((means.len() / width, width), means).expect("whole rows were added")
     }
+
+    /// The frames of each segment that the last window ended.
+    pub fn spans(&self) -> &[Range<usize>] {
+        &self.open.ended
+    }
 }
 
 struct OpenSegment {
     sum: Vec<f32>,
-    frames: u32,
-    fewest_frames: u32,
+    frames: Range<usize>,
+    fewest_frames: usize,
+    ended: Vec<Range<usize>>,
 }
 
 impl OpenSegment {
@@ -80,16 +91,17 @@ impl OpenSegment {
             self.close(means);
         }
         self.sum.iter_mut().zip(frame).for_each(|(sum, value)| *sum += value);
-        self.frames += 1;
+        self.frames.end += 1;
     }
 
     fn close(&mut self, means: &mut Vec<f32>) {
-        if self.frames >= self.fewest_frames {
-            let share = 1.0 / self.frames as f32;
+        if self.frames.len() >= self.fewest_frames {
+            let share = 1.0 / self.frames.len() as f32;
+            self.ended.push(self.frames.clone());
             means.extend(self.sum.iter().map(|sum| sum * share));
         }
         self.sum.fill(0.0);
-        self.frames = 0;
+        self.frames.start = self.frames.end;
     }
 }
 
@@ -136,7 +148,7 @@ mod tests {
     fn segment(kind: SegmenterKind, values: &[f32], best: &[[u16; 2]]) -> Vec<f32> {
         let cut_at = |cut: usize| {
             let mut segmenter = Segmenter::new(kind, FrameShape { instant: 1, sliced: 1, width: 1 });
-            let push = |(range, is_last): (std::ops::Range<usize>, bool)| {
+            let push = |(range, is_last): (Range<usize>, bool)| {
                 let frames = ndarray::aview1(&values[range.clone()]).into_shape_with_order((range.len(), 1)).unwrap();
                 let best = best[range].iter().map(|&indices| BestTwo { indices, values: [0.0; 2] }).collect();
                 segmenter.push(&Window { frames, best, is_last })

@@ -1,6 +1,6 @@
 //! Names each segment by the likeliest Gaussian of a second, smaller mixture.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use ndarray::{Axis, concatenate};
@@ -15,13 +15,14 @@ use crate::features::FrameShape;
 use crate::gmm::Gmm;
 use crate::mixtures::Settings;
 use crate::model::Files;
-use crate::score::Window;
+use crate::score::{Member, Window};
 use crate::train::Groundwork;
 
 const FILE: &str = "tokenizer";
 const FRAMES_PER_TASK: usize = 10_000;
 
 pub struct Tokenizer {
+    pub member: Member,
     segmenter: SegmenterKind,
     shape: FrameShape,
     gmm: Gmm,
@@ -31,14 +32,14 @@ impl Tokenizer {
     /// A language's bigram table grows with the square of this.
     pub const SIZES: RangeInclusive<usize> = 2..=512;
 
-    pub fn train(groundwork: &Groundwork) -> Result<Self> {
-        let Groundwork { settings, options, slicer, frames } = groundwork;
+    pub fn train(groundwork: &Groundwork, member: Member) -> Result<Self> {
+        let Groundwork { settings, options, slicer, frames, .. } = groundwork;
         let (segmenter, shape) = (settings.segmenter, settings.features.shape());
         let blocks: Vec<_> = frames.axis_chunks_iter(Axis(0), FRAMES_PER_TASK).collect();
         let segment = |block| Segmenter::new(segmenter, shape).push(&Window::new(slicer, block, true));
         let parts: Vec<_> = blocks.into_par_iter().map(segment).collect();
         let segments = concatenate(Axis(0), &Vec::from_iter(parts.iter().map(|part| part.view()))).expect("one width");
-        let size = options.tokenizer_size;
+        let size = options.tokenizer_sizes()[member.rank];
         if segments.nrows() < size {
             fail!(
                 Data,
@@ -46,23 +47,25 @@ impl Tokenizer {
                 segments.nrows()
             );
         }
-        let gmm = Gmm::train(segments.view(), shape.sliced, size, &mut ChaCha8Rng::seed_from_u64(options.seed));
-        Ok(Self { segmenter, shape, gmm })
+        let mut random = ChaCha8Rng::seed_from_u64(options.seed);
+        random.set_stream(member.rank as u64);
+        let gmm = Gmm::train(segments.view(), shape.sliced, size, &mut random);
+        Ok(Self { member, segmenter, shape, gmm })
     }
 
-    pub fn load(files: &Files, settings: &Settings) -> Result<Self> {
+    pub fn load(files: &Files, settings: &Settings, member: Member) -> Result<Self> {
         let shape = settings.features.shape();
-        files.read(FILE, |tensors| {
+        files.read(&member.numbered(FILE), |tensors| {
             let gmm = Gmm::from_tensors(tensors, shape.sliced)?;
             if !Self::SIZES.contains(&gmm.size()) {
                 fail!(Model, "a tokenizer cannot have {} tokens", gmm.size());
             }
-            Ok(Self { segmenter: settings.segmenter, shape, gmm })
+            Ok(Self { member, segmenter: settings.segmenter, shape, gmm })
         })
     }
 
     pub fn save(&self, files: &mut Files) {
-        files.write(FILE, &self.gmm.to_tensors());
+        files.write(&self.member.numbered(FILE), &self.gmm.to_tensors());
     }
 
     pub fn size(&self) -> usize {
@@ -85,5 +88,10 @@ impl TokenStream {
     pub fn push(&mut self, window: &Window) -> impl Iterator<Item = Token> + use<> {
         let segments = self.segmenter.push(window);
         self.tokenizer.gmm.best_two(segments.view()).into_iter().map(|best| best.indices[0])
+    }
+
+    /// The frames of each token that the last window ended.
+    pub fn spans(&self) -> &[Range<usize>] {
+        self.segmenter.spans()
     }
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::smoothing::{Counts, estimate};
 use super::{History, Phonotactic, Token, TokenStream, Tokenizer};
 use crate::error::Result;
-use crate::score::{Collector, Scorer, Trainer, Window};
+use crate::score::{Collector, Member, Scorer, Trainer, Window};
 use crate::train::{Groundwork, Role};
 
 pub struct PhonotacticTrainer {
@@ -22,8 +22,8 @@ pub struct PhonotacticTrainer {
 type Sightings = HashMap<(History, Token), f32>;
 
 impl PhonotacticTrainer {
-    pub fn new(groundwork: &Groundwork) -> Result<Self> {
-        let tokenizer = Arc::new(Tokenizer::train(groundwork)?);
+    pub fn new(groundwork: &Groundwork, member: Member) -> Result<Self> {
+        let tokenizer = Arc::new(Tokenizer::train(groundwork, member)?);
         Ok(Self { languages: groundwork.settings.languages.len(), tokenizer, counts: Mutex::default() })
     }
 

@@ -1,5 +1,8 @@
 //! `dialtongue eval` and `dialtongue cross-validate`.
 
+mod charts;
+mod report;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -9,10 +12,28 @@ use clap::Args;
 use dialtongue_core::eval::{self, Evaluation, Metrics};
 use dialtongue_core::{Language, Model};
 
-use crate::terminal::with_progress;
+use crate::terminal::{check_output, with_progress};
 use crate::train::{Data, Recipe};
 
 const CONFUSIONS_SHOWN: usize = 8;
+
+/// A row's name, and its cell for one length of trial.
+type Row = (&'static str, fn(&Metrics) -> String);
+
+const SUMMARY: [Row; 12] = [
+    ("", |metrics| format!("{} s", metrics.seconds)),
+    ("trials", |metrics| metrics.trials.to_string()),
+    ("accuracy", |metrics| percent(metrics.accuracy)),
+    ("unanswered", |metrics| percent(metrics.unanswered)),
+    ("identified", |metrics| percent(metrics.identified)),
+    ("  of those, right", |metrics| percent(metrics.precision)),
+    ("pooled EER", |metrics| percent(metrics.pooled_eer)),
+    ("  95% interval", |metrics| interval(metrics.pooled_eer_interval)),
+    ("Cavg", |metrics| decimal(metrics.cavg)),
+    ("Cllr, bits", |metrics| decimal(metrics.cllr)),
+    ("  calibration loss", |metrics| decimal(metrics.calibration_loss)),
+    ("calibration error", |metrics| decimal(metrics.ece)),
+];
 
 #[derive(Args)]
 pub struct Arguments {
@@ -49,23 +70,40 @@ struct Trials {
     /// Print one JSON object, with every confusion
     #[arg(long)]
     json: bool,
+    /// Also write a page with curves, a confusion matrix and the worst clips
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+}
+
+impl Trials {
+    fn check(&self) -> Result<()> {
+        Ok(self.report.iter().try_for_each(|path| check_output("--report", path, &["html", "htm"]))?)
+    }
+
+    fn show(&self, subject: &str, data: &Data, evaluation: &Evaluation) -> Result<()> {
+        let written = self.report.iter().try_for_each(|path| report::write(path, subject, &data.sources, evaluation));
+        let printed = print(evaluation, self.json);
+        written.and(printed.map_err(Into::into))
+    }
 }
 
 pub fn run(Arguments { model, languages, trials, data }: Arguments) -> Result<ExitCode> {
-    let (model, clips) = (dialtongue_hub::load(&model)?, data.load()?);
+    trials.check()?;
+    let (subject, clips, model) = (model.display().to_string(), data.load()?, dialtongue_hub::load(&model)?);
     let (evaluation, status) = with_progress(|progress, skipped| {
         eval::evaluate(&model, &clips, &languages, &trials.seconds, progress, skipped)
     });
-    print(&evaluation?, trials.json)?;
+    trials.show(&subject, &data, &evaluation?)?;
     Ok(status)
 }
 
 pub fn cross_validate(CrossValidation { folds, recipe, trials, data }: CrossValidation) -> Result<ExitCode> {
+    trials.check()?;
     let (options, clips) = (recipe.into(), data.load()?);
     let (evaluation, status) = with_progress(|progress, skipped| {
-        eval::cross_validate(&clips, &options, folds, &trials.seconds, progress, skipped)
+        eval::cross_validate(&clips, &options, &dialtongue_hub::open, folds, &trials.seconds, progress, skipped)
     });
-    print(&evaluation?, trials.json)?;
+    trials.show(&format!("cross-validation in {folds} folds"), &data, &evaluation?)?;
     Ok(status)
 }
 
@@ -84,23 +122,8 @@ fn print(evaluation: &Evaluation, json: bool) -> io::Result<()> {
 }
 
 fn print_summary(out: &mut impl Write, results: &[Metrics]) -> io::Result<()> {
-    let interval = |[low, high]: [f64; 2]| format!("{:.1}-{:.1}%", 100.0 * low, 100.0 * high);
-    type Cell<'a> = &'a dyn Fn(&Metrics) -> String;
-    let rows: [(&str, Cell); 11] = [
-        ("", &|metrics| format!("{} s", metrics.seconds)),
-        ("trials", &|metrics| metrics.trials.to_string()),
-        ("accuracy", &|metrics| percent(metrics.accuracy)),
-        ("identified", &|metrics| percent(metrics.identified)),
-        ("  of those, right", &|metrics| percent(metrics.precision)),
-        ("pooled EER", &|metrics| percent(metrics.pooled_eer)),
-        ("  95% interval", &|metrics| metrics.pooled_eer_interval.map_or("-".into(), interval)),
-        ("Cavg", &|metrics| decimal(metrics.cavg)),
-        ("Cllr, bits", &|metrics| decimal(metrics.cllr)),
-        ("  calibration loss", &|metrics| decimal(metrics.calibration_loss)),
-        ("calibration error", &|metrics| decimal(metrics.ece)),
-    ];
     writeln!(out)?;
-    rows.into_iter().try_for_each(|(name, cell)| print_row(out, name, results.iter().map(cell)))
+    SUMMARY.into_iter().try_for_each(|(name, cell)| print_row(out, name, results.iter().map(cell)))
 }
 
 fn print_languages(out: &mut impl Write, Evaluation { candidates, results, .. }: &Evaluation) -> io::Result<()> {
@@ -123,7 +146,7 @@ fn print_confusions(out: &mut impl Write, results: &[Metrics]) -> io::Result<()>
     writeln!(out, "\nCommonest confusions")?;
     for Metrics { seconds, confusions, .. } in results {
         let shown = confusions.iter().take(CONFUSIONS_SHOWN).map(|confusion| {
-            let taken_for = confusion.taken_for.as_ref().map_or("no speech", Language::as_str);
+            let taken_for = confusion.taken_for.as_ref().map_or("no answer", Language::as_str);
             format!("{} as {taken_for} ({})", confusion.language, confusion.trials)
         });
         writeln!(
@@ -141,6 +164,10 @@ fn print_row(out: &mut impl Write, name: &str, cells: impl Iterator<Item = Strin
 
 fn percent(share: Option<f64>) -> String {
     share.map_or("-".into(), |share| format!("{:.1}%", 100.0 * share))
+}
+
+fn interval(shares: Option<[f64; 2]>) -> String {
+    shares.map_or("-".into(), |[low, high]| format!("{:.1}-{:.1}%", 100.0 * low, 100.0 * high))
 }
 
 fn decimal(value: Option<f64>) -> String {

@@ -1,0 +1,59 @@
+//! Segments to search among: a client's, or the world's.
+
+use fearless_simd::Level;
+use ndarray::{Array1, Array2};
+
+use super::dtw::{self, Bundle, Wanted};
+use super::voice::{DIMENSIONS, LONGEST_FRAMES, Token};
+use crate::error::{Result, fail};
+use crate::kernel::LANES;
+use crate::model::Tensors;
+use crate::units::Unit;
+
+pub struct Dictionary {
+    /// Each with its speaker's number.
+    pub entries: Vec<(Token, u16)>,
+    /// By unit.
+    bundles: Vec<Vec<Bundle>>,
+}
+
+impl Dictionary {
+    pub fn new(entries: Vec<(Token, u16)>) -> Self {
+        let mut by_unit = vec![Vec::new(); usize::from(Unit::MAX) + 1];
+        for (Token { unit, frames }, speaker) in &entries {
+            by_unit[usize::from(*unit)].push((frames.as_slice(), *speaker));
+        }
+        by_unit.iter_mut().for_each(|own| own.sort_by_key(|(frames, _)| frames.len()));
+        let bundles = by_unit.iter().map(|own| own.chunks(LANES).map(Bundle::new).collect()).collect();
+        Self { entries, bundles }
+    }
+
+    /// The distance to the nearest segment of the same unit.
+    pub fn nearest(&self, token: &Token, wanted: Wanted) -> f32 {
+        dtw::nearest(Level::new(), &token.frames, &self.bundles[usize::from(token.unit)], wanted)
+    }
+
+    pub fn to_tensors(&self) -> Tensors {
+        let column = |of: fn(&(Token, u16)) -> u16| Array1::from_iter(self.entries.iter().map(of));
+        let frames = Vec::from_iter(self.entries.iter().flat_map(|(token, _)| &token.frames).copied());
+        Tensors::default()
+            .with("units", &column(|(token, _)| token.unit.into()))
+            .with("lengths", &column(|(token, _)| token.frames.len() as u16))
+            .with("speakers", &column(|&(_, speaker)| speaker))
+            .with("frames", &Array2::from(frames))
+    }
+
+    pub fn from_tensors(tensors: &Tensors) -> Result<Self> {
+        let lengths = tensors.get::<u16, ndarray::Ix1>("lengths")?.mapv(usize::from);
+        let [units, speakers] = ["units", "speakers"].map(|name| tensors.get_shaped::<u16, _>(name, lengths.len()));
+        let frames: Array2<f32> = tensors.get_shaped("frames", (lengths.sum(), DIMENSIONS))?;
+        let mut frames = frames.as_slice().expect("rows are contiguous").as_chunks().0.iter().copied();
+        let entry = |((length, unit), speaker)| match Unit::try_from(unit) {
+            Ok(unit) if (1..=LONGEST_FRAMES).contains(&length) => {
+                Ok((Token { unit, frames: frames.by_ref().take(length).collect() }, speaker))
+            }
+            _ => fail!(Model, "a segment cannot be {length} frames of unit {unit}"),
+        };
+        lengths.into_iter().zip(units?).zip(speakers?).map(entry).collect::<Result<_>>().map(Self::new)
+    }
+}
