@@ -11,7 +11,7 @@ use dialtongue_core::{BuiltIn, Model, cascade, corpus};
 use dialtongue_hub::Store;
 use indicatif::HumanBytes;
 
-use crate::terminal::{printable, with_progress};
+use crate::terminal::{model_name, printable, with_progress};
 use crate::train::Data;
 
 #[derive(Subcommand)]
@@ -68,8 +68,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
             writeln!(io::stdout(), "{name} is ready")?;
             if let Some(out) = out {
                 model.save_with_networks(&out)?;
-                let out = if Model::built_in(&out).is_some() { Path::new(".").join(out) } else { out };
-                writeln!(io::stdout(), "Wrote {0}; use it with --model {0}", printable(out.display()))?;
+                writeln!(io::stdout(), "Wrote {0}; use it with --model {0}", model_name(&out))?;
             }
         }
         Command::Remove { name } => {
@@ -107,6 +106,6 @@ fn fit(out: &Path, states: &Path, not_speech: Option<&Path>, data: &Data) -> Res
     let (model, status) =
         with_progress(|progress, skipped| cascade::fit(networks, &clips, &not_speech, states, progress, skipped));
     model?.save(out)?;
-    writeln!(io::stdout(), "Wrote {}", printable(out.display()))?;
+    writeln!(io::stdout(), "Wrote {}", model_name(out))?;
     Ok(status)
 }

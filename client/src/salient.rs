@@ -42,6 +42,7 @@ pub fn run(Arguments { model, languages, top, json, paths, audio }: Arguments) -
     let mut status = ExitCode::SUCCESS;
     for input in inputs {
         match input.decoder(audio.heard()).and_then(|decoder| salient.find(decoder)) {
+            Ok(found) if found.is_empty() => complain(format!("{}: none of the sequences is in it", input.name())),
             Ok(found) => found.iter().try_for_each(|occurrence| show(&input.name(), occurrence, json, out))?,
             Err(error) => {
                 complain(format!("{}: {error}", input.name()));

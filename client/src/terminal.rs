@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use dialtongue_core::corpus::Skipped;
-use dialtongue_core::{Error, Progress};
+use dialtongue_core::{Error, Model, Progress};
 use indicatif::{ProgressBar, ProgressStyle};
 
 /// Escapes control characters, so that a file's name cannot steer the terminal or forge a line.
@@ -66,6 +66,11 @@ pub fn write_file(
         file.flush()
     };
     write().with_context(|| path.display().to_string())
+}
+
+/// How to name a model folder, which a built-in model of the same name would hide.
+pub fn model_name(folder: &Path) -> String {
+    printable(if Model::built_in(folder).is_some() { Path::new(".").join(folder) } else { folder.into() }.display())
 }
 
 /// Checks the name of a file that `flag` will write. Without its own extension, it could be a

@@ -12,7 +12,7 @@ use dialtongue_core::units::UnitSets;
 use dialtongue_core::whisper::Network;
 use dialtongue_core::{FeatureKind, Language, Model, SalientRule, ScorerKind, SegmenterKind, cascade};
 
-use crate::terminal::{complain, printable, with_progress};
+use crate::terminal::{complain, model_name, with_progress};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -121,6 +121,6 @@ pub fn run(Arguments { out, from, recipe, data }: Arguments) -> Result<ExitCode>
         writeln!(stdout, "{language:8} {clips:7} {speakers:9} {minutes:8.1} min {percent:8.1}%")?;
     }
     trained.forecast.iter().try_for_each(|line| writeln!(stdout, "{line}"))?;
-    writeln!(stdout, "Wrote {}", printable(out.display()))?;
+    writeln!(stdout, "Wrote {0}; use it with --model {0}", model_name(&out))?;
     Ok(status)
 }

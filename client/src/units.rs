@@ -1,14 +1,14 @@
 //! `dialtongue units`.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use dialtongue_core::Error;
 use dialtongue_core::units::{Label, LabelKind, Labeller};
+use dialtongue_core::{Channels, Error};
 use rayon::prelude::*;
 
 use crate::inputs::{Input, OneChannel};
@@ -71,10 +71,16 @@ pub fn run(Arguments { model, kind, format, out, paths, audio }: Arguments) -> R
     if out.is_none() && inputs.len() > 1 {
         return Err(Error::Options("the labels of several recordings need a folder; pass --out".into()).into());
     }
-    let mut stems = BTreeSet::new();
-    if let Some(twin) = inputs.iter().map(stem).find(|stem| !stems.insert(stem.to_lowercase())) {
-        return Err(Error::Options(format!("two recordings are named {twin}, and so would their labels be")).into());
+    let mut stems = BTreeMap::new();
+    for input in &inputs {
+        if let Some(twin) = stems.insert(stem(input).to_lowercase(), input.name()) {
+            let both = format!("{twin} and {}", input.name());
+            return Err(
+                Error::Options(format!("the labels of {both} would have one name; give each its own --out")).into()
+            );
+        }
     }
+    let channel = if let Channels::Only(number) = audio.heard() { format!(".{number}") } else { String::new() };
 
     let label = |input: &Input| -> Result<()> {
         let labels = labeller.labels(input.decoder(audio.heard())?)?;
@@ -87,7 +93,9 @@ pub fn run(Arguments { model, kind, format, out, paths, audio }: Arguments) -> R
         };
         let name = if input.name() == "-" { "stdin".into() } else { stem(input) };
         format.as_ref().map_or(Format::value_variants(), std::slice::from_ref).iter().try_for_each(|format| {
-            write_file(folder, &format!("{name}.{kind}.{}", format.extension()), |file| format.write(&labels, file))
+            write_file(folder, &format!("{name}{channel}.{kind}.{}", format.extension()), |file| {
+                format.write(&labels, file)
+            })
         })
     };
     let mut status = ExitCode::SUCCESS;

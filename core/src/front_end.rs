@@ -86,7 +86,7 @@ pub fn next_samples(decoder: &mut Decoder) -> Result<Option<&[f32]>> {
         Step::Ready(channels) => {
             fail!(
                 Audio,
-                "the audio has {} channels; choose one with --channel N, from 0, or --channel mix",
+                "the audio has {} channels; pass --channel N, from 0, or --channel mix (over gRPC, channel or mix_channels)",
                 channels.len()
             )
         }

@@ -12,7 +12,9 @@ use crate::error::{Error, Result, fail};
 pub fn read_text(path: &Path) -> Result<String> {
     let mut text = String::new();
     match File::open(path).and_then(|file| DecodeReaderBytes::new(file).read_to_string(&mut text)) {
-        Err(error) if error.kind() == ErrorKind::InvalidData => fail!(Data, "{} is not UTF-8 text", path.display()),
+        Err(error) if error.kind() == ErrorKind::InvalidData => {
+            fail!(Data, "{} is not UTF-8 text; save it as UTF-8, which spreadsheets call CSV UTF-8", path.display())
+        }
         read => read.map(|_| text).map_err(Error::at(path)),
     }
 }

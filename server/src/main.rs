@@ -14,6 +14,8 @@ use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tracing::level_filters::LevelFilter;
 use tracing::{info, warn};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use self::grpc::Speakers;
 use self::models::Models;
@@ -53,7 +55,9 @@ fn main() -> ExitCode {
 fn start_logging(settings: &Settings) -> Result<()> {
     let level: LevelFilter = settings.log.parse().with_context(|| format!("log = {:?}", settings.log))?;
     let logs = tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr);
-    logs.with_ansi(std::io::stderr().is_terminal()).with_target(false).init();
+    // The container decoders comment on every file.
+    let quieter = Targets::new().with_default(level).with_target("symphonia", LevelFilter::OFF);
+    logs.with_ansi(std::io::stderr().is_terminal()).with_target(false).finish().with(quieter).init();
     Ok(())
 }
 

@@ -16,11 +16,11 @@ use crate::inputs::Input;
 
 #[derive(Args)]
 pub struct Place {
-    /// The folder of profiles
-    #[arg(long, env = "DIALTONGUE_SPEAKER_PROFILES", value_name = "DIR", required_unless_present = "server")]
+    /// The folder of profiles [env: DIALTONGUE_SPEAKER_PROFILES]
+    #[arg(long, value_name = "DIR", conflicts_with = "server")]
     profiles: Option<PathBuf>,
-    /// Use this server's model and profiles, such as http://127.0.0.1:50051
-    #[arg(long, env = "DIALTONGUE_SERVER", value_name = "URL")]
+    /// Use this server's model and profiles, such as http://127.0.0.1:50051 [env: DIALTONGUE_SERVER]
+    #[arg(long, value_name = "URL")]
     server: Option<String>,
 }
 
@@ -33,12 +33,24 @@ pub enum Desk {
 pub type Judge<'a> = Box<dyn Fn(&Input) -> Result<Verdict> + Sync + 'a>;
 
 impl Desk {
-    pub fn open(Place { profiles, server }: Place) -> Result<Self> {
+    /// Only enrolment makes a folder of profiles, so to anything else a missing one is a slip.
+    pub fn open(Place { mut profiles, mut server }: Place, may_be_new: bool) -> Result<Self> {
+        // Either flag beats both variables.
+        if profiles.is_none() && server.is_none() {
+            let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+            profiles = variable("DIALTONGUE_SPEAKER_PROFILES").map(PathBuf::from);
+            server = variable("DIALTONGUE_SERVER").map(|url| url.display().to_string());
+        }
         match (profiles, server) {
-            (Some(folder), None) => Ok(Self::Local(Profiles::new(&folder, Profiles::DEFAULT_TENANT))),
+            (Some(folder), None) if may_be_new || folder.is_dir() => {
+                Ok(Self::Local(Profiles::new(&folder, Profiles::DEFAULT_TENANT)))
+            }
+            (Some(folder), None) => {
+                Err(anyhow!("there is no folder {}; enrolling a speaker makes it", folder.display()))
+            }
             (None, Some(url)) => Connection::open(&url).map(Self::Remote),
             _ => {
-                Err(Error::Options("both profiles and a server are named, by flags or variables; name one".into())
+                Err(Error::Options("pass --profiles or --server, or set the variable of just one of them".into())
                     .into())
             }
         }
@@ -65,7 +77,16 @@ impl Desk {
                     recordings: inputs.iter().map(read).collect::<Result<_>>()?,
                     replace,
                 };
-                Ok(ask(connection, async |mut client| client.enrol(request).await)?.speaker.unwrap_or_default().into())
+                // The server knows the recordings only by their numbers.
+                let named = |error: anyhow::Error| {
+                    let message = error.to_string();
+                    let name = |(input, number): (&Input, usize)| {
+                        Some(anyhow!("{}:{}", input.name(), message.strip_prefix(&format!("recording {number}:"))?))
+                    };
+                    inputs.iter().zip(1..).find_map(name).unwrap_or(error)
+                };
+                let enrolled = ask(connection, async |mut client| client.enrol(request).await).map_err(named)?;
+                Ok(enrolled.speaker.unwrap_or_default().into())
             }
         }
     }

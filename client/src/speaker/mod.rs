@@ -4,12 +4,13 @@ mod desk;
 mod model;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use dialtongue_core::speaker::{Enrolled, Verdict};
+use dialtongue_core::{Error, is_audio_path};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -19,6 +20,7 @@ use crate::terminal::{complain, printable};
 
 /// Recordings that are verified together before their results are printed.
 const INPUTS_PER_BATCH: usize = 32;
+const REJECTED_STATUS: u8 = 3;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -33,7 +35,7 @@ pub enum Command {
         #[arg(long)]
         replace: bool,
     },
-    /// Tell whether recordings are of an enrolled speaker. The status is 0 only if all are accepted
+    /// Tell whether recordings are of an enrolled speaker. The status is 0 if all are accepted, and 3 if one is rejected
     Verify {
         #[command(flatten)]
         claim: Claim,
@@ -93,12 +95,16 @@ pub fn run(command: Command) -> Result<ExitCode> {
         Command::Train(training) => return model::train(training),
         Command::Eval(evaluation) => return model::evaluate(evaluation),
         Command::Enrol { claim: Claim { model, place, name, paths, audio }, replace } => {
-            let enrolled = Desk::open(place)?.enrol(model, &name, &audio.expand(&paths)?, audio.heard(), replace)?;
+            if is_audio_path(name.as_ref()) && Path::new(&name).is_file() {
+                return Err(Error::Options(format!("{name} is a recording; the speaker's name comes first")).into());
+            }
+            let enrolled =
+                Desk::open(place, true)?.enrol(model, &name, &audio.expand(&paths)?, audio.heard(), replace)?;
             writeln!(io::stdout(), "Enrolled {}", describe(&enrolled)).map(|()| true)?
         }
-        Command::Verify { claim, threshold, json } => verify(claim, threshold, json)?,
+        Command::Verify { claim, threshold, json } => return verify(claim, threshold, json),
         Command::List { place, json } => {
-            let (speakers, faults) = Desk::open(place)?.list()?;
+            let (speakers, faults) = Desk::open(place, false)?.list()?;
             for enrolled in speakers {
                 writeln!(
                     io::stdout(),
@@ -110,7 +116,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
             faults.is_empty()
         }
         Command::Delete { place, name } => {
-            Desk::open(place)?.delete(&name)?;
+            Desk::open(place, false)?.delete(&name)?;
             writeln!(io::stdout(), "Deleted {}", printable(name)).map(|()| true)?
         }
     };
@@ -121,10 +127,10 @@ fn describe(Enrolled { speaker, speech_seconds }: &Enrolled) -> String {
     format!("{}, from {speech_seconds:.1} s of speech", printable(speaker))
 }
 
-/// Whether every recording was accepted.
-fn verify(Claim { model, place, name, paths, audio }: Claim, threshold: Option<f64>, json: bool) -> Result<bool> {
-    let (inputs, desk) = (audio.expand(&paths)?, Desk::open(place)?);
-    let (judge, mut all_accepted) = (desk.judge(model, &name, audio.heard(), threshold)?, true);
+fn verify(Claim { model, place, name, paths, audio }: Claim, threshold: Option<f64>, json: bool) -> Result<ExitCode> {
+    let (inputs, desk) = (audio.expand(&paths)?, Desk::open(place, false)?);
+    let judge = desk.judge(model, &name, audio.heard(), threshold)?;
+    let (mut has_failed, mut has_rejected) = (false, false);
     for batch in inputs.chunks(INPUTS_PER_BATCH) {
         for (input, verdict) in batch.iter().zip(batch.par_iter().map(&judge).collect::<Vec<_>>()) {
             let (path, error) = (input.name(), verdict.as_ref().err().map(|error| format!("{error:#}")));
@@ -136,13 +142,20 @@ fn verify(Claim { model, place, name, paths, audio }: Claim, threshold: Option<f
                 )),
                 Err(error) => {
                     complain(format!("{path}: {error:#}"));
-                    all_accepted = false;
+                    has_failed = true;
                     continue;
                 }
             };
             // A closed pipe must not end in the status of an accepted claim.
-            all_accepted &= writeln!(io::stdout(), "{text}").is_ok() && verdict.is_ok_and(|verdict| verdict.accepted);
+            has_failed |= writeln!(io::stdout(), "{text}").is_err() || verdict.is_err();
+            has_rejected |= verdict.is_ok_and(|verdict| !verdict.accepted);
         }
     }
-    Ok(all_accepted)
+    Ok(if has_failed {
+        ExitCode::FAILURE
+    } else if has_rejected {
+        REJECTED_STATUS.into()
+    } else {
+        ExitCode::SUCCESS
+    })
 }

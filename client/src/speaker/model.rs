@@ -6,7 +6,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use dialtongue_core::Model;
 use dialtongue_core::corpus::load_speakers;
 use dialtongue_core::speaker::{self, SpeakerMetrics, TrainedVerifier, Verifier};
 use dialtongue_core::units::UnitSets;
@@ -50,7 +49,7 @@ pub struct Evaluation {
 
 pub fn train(Training { out, dev, units, seed, world }: Training) -> Result<ExitCode> {
     let (world, dev) = (load_speakers(&world)?, load_speakers(&dev)?);
-    Model::check_destination(&out)?;
+    Verifier::check_destination(&out)?;
     let (trained, status) =
         with_progress(|progress, skipped| speaker::train(&world, &dev, units, seed, progress, skipped));
     let TrainedVerifier { verifier, world_speakers, world_segments, development, warnings } = trained?;
@@ -69,7 +68,14 @@ pub fn evaluate(Evaluation { model, enrol, json, tests }: Evaluation) -> Result<
     let (verifier, enrolment, tests) = (Verifier::load(&model)?, load_speakers(&enrol)?, load_speakers(&tests)?);
     let (metrics, status) =
         with_progress(|progress, skipped| speaker::evaluate(&verifier, &enrolment, &tests, progress, skipped));
-    if json { writeln!(io::stdout(), "{}", serde_json::to_string(&metrics?)?) } else { print(&metrics?) }?;
+    let metrics = metrics?;
+    if !metrics.not_enrolled.is_empty() {
+        complain(format!(
+            "warning: these are not enrolled, so they are only impostors: {}",
+            metrics.not_enrolled.join(", ")
+        ));
+    }
+    if json { writeln!(io::stdout(), "{}", serde_json::to_string(&metrics)?) } else { print(&metrics) }?;
     Ok(status)
 }
 

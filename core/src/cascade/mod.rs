@@ -177,7 +177,7 @@ impl Cascade {
         }
         let (mut fused, mut is_suspect) = (self.fuse(&heard.opinions[..stages], evidence.seconds()), false);
         if let Some(lesson) = &self.lesson {
-            fused = lesson.apply(&heard.readings[..stages], &fused, evidence.seconds());
+            fused = lesson.apply(&heard.readings[..stages], fused, evidence.seconds());
             is_suspect = lesson.suspects(&fused);
         }
         // The favour is taken out here and given back once, or it would grow with the call.

@@ -49,6 +49,8 @@ impl FromStr for Channels {
     fn from_str(text: &str) -> Result<Self> {
         match text.trim().to_ascii_lowercase().as_str() {
             "each" => Ok(Self::Apart),
+            "left" => Ok(Self::Only(0)),
+            "right" => Ok(Self::Only(1)),
             "mix" => Ok(Self::Mixed),
             other => match other.parse::<u16>() {
                 Ok(channel) => Ok(Self::Only(channel.into())),

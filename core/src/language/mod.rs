@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use self::suggest::suggest;
+use self::suggest::{is_other_name, suggest};
 use crate::error::{Error, Result, fail};
 
 /// RFC 5646 asks for room for at least 35 characters.
@@ -64,9 +64,10 @@ impl Language {
         }
     }
 
-    /// The tag in `known` that is an alias of this one, such as `no` for `nb`; else this one.
+    /// The tag in `known` that is an alias of this one, such as `no` for `nb` or `es` for `spa`; else this one.
     pub(crate) fn spelled_as_in(&self, known: &[Self]) -> Self {
-        let alias = || known.iter().find(|other| other.unaliased() == self.unaliased());
+        let alias =
+            || known.iter().find(|other| other.unaliased() == self.unaliased() || is_other_name(&self.0, other));
         if known.contains(self) { self } else { alias().unwrap_or(self) }.clone()
     }
 

@@ -46,6 +46,12 @@ pub fn suggest(text: &str, known: &[Language]) -> Option<String> {
     Some(iso(best).map_or(best.to_string(), |iso| format!("{best} ({})", iso.to_name())))
 }
 
+/// Whether `word` is the three-letter code or the English name of `language`.
+pub fn is_other_name(word: &str, language: &Language) -> bool {
+    let iso = iso(language).filter(|_| !language.as_str().contains('-'));
+    iso.is_some_and(|iso| iso.to_639_3() == word || iso.to_name().eq_ignore_ascii_case(word))
+}
+
 fn primary(tag: &str) -> &str {
     tag.split(['-', '_']).next().unwrap_or(tag)
 }

@@ -9,17 +9,17 @@ use tempfile::TempDir;
 use super::manifest::{self, Manifest};
 use crate::error::{Error, Result, fail};
 
-pub fn check_destination(folder: &Path) -> Result<()> {
-    stage(folder).map(drop)
+pub fn check_destination(folder: &Path, is_for_speakers: bool) -> Result<()> {
+    stage(folder, is_for_speakers).map(drop)
 }
 
-pub fn write<'a>(folder: &Path, files: impl Iterator<Item = (&'a str, &'a [u8])>, is_private: bool) -> Result<()> {
-    let (destination, staging) = stage(folder)?;
+pub fn write<'a>(folder: &Path, files: impl Iterator<Item = (&'a str, &'a [u8])>, is_for_speakers: bool) -> Result<()> {
+    let (destination, staging) = stage(folder, is_for_speakers)?;
     let publish = || {
         let new = staging.path().join("new");
         let mut builder = fs::DirBuilder::new();
         #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, if is_private { 0o700 } else { 0o777 });
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, if is_for_speakers { 0o700 } else { 0o777 });
         builder.create(&new)?;
         for (name, bytes) in files {
             let mut file = File::create(new.join(name))?;
@@ -38,9 +38,9 @@ pub fn write<'a>(folder: &Path, files: impl Iterator<Item = (&'a str, &'a [u8])>
 }
 
 /// Where the folder really is, and a scratch folder beside it, since a rename stays on one disk.
-fn stage(folder: &Path) -> Result<(PathBuf, TempDir)> {
+fn stage(folder: &Path, is_for_speakers: bool) -> Result<(PathBuf, TempDir)> {
     if folder.exists() {
-        refuse_foreign_files(folder)?;
+        refuse_foreign_files(folder, is_for_speakers)?;
     }
     let stage = || {
         let destination = fs::canonicalize(folder).or_else(|_| std::path::absolute(folder))?;
@@ -52,8 +52,16 @@ fn stage(folder: &Path) -> Result<(PathBuf, TempDir)> {
     stage().map_err(Error::at(folder))
 }
 
-fn refuse_foreign_files(folder: &Path) -> Result<()> {
+fn refuse_foreign_files(folder: &Path, is_for_speakers: bool) -> Result<()> {
     let old = fs::read(folder.join(manifest::FILE)).ok().and_then(|bytes| Manifest::parse(&bytes).ok());
+    if old.as_ref().is_some_and(|old| old.description.languages().is_none() != is_for_speakers) {
+        let kind = if is_for_speakers { "languages" } else { "speakers" };
+        fail!(
+            Options,
+            "{} holds a model of {kind}, which would be lost; choose a new or empty folder",
+            folder.display()
+        );
+    }
     for entry in fs::read_dir(folder).map_err(Error::at(folder))? {
         let name = entry.map_err(Error::at(folder))?.file_name();
         let name = name.to_string_lossy();

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
 
-pub use self::folder::sync_folder;
+pub use self::folder::{check_destination, sync_folder};
 pub use self::manifest::Description;
 use self::manifest::Manifest;
 pub use self::tensors::{Files, Tensors};
@@ -104,7 +104,7 @@ impl Model {
 
     /// Fails if [`save`](Self::save) would, so that this is known before a long training run.
     pub fn check_destination(folder: &Path) -> Result<()> {
-        folder::check_destination(folder)
+        check_destination(folder, false)
     }
 
     /// Writes the folder whole or not at all. It may be new, empty, or hold a model and nothing else.
@@ -146,10 +146,10 @@ impl Model {
 
 /// Writes a model's folder, with `others` beside the files that its manifest lists.
 pub fn write(folder: &Path, description: Description, files: &Files, others: &[(String, &[u8])]) -> Result<()> {
-    let is_private = matches!(description, Description::Speakers(_));
+    let is_for_speakers = matches!(description, Description::Speakers(_));
     let manifest = Manifest::new(description, files.checksums()).to_text();
     let others = others.iter().map(|(name, bytes)| (name.as_str(), *bytes));
-    folder::write(folder, files.iter().chain(others).chain([(manifest::FILE, manifest.as_bytes())]), is_private)
+    folder::write(folder, files.iter().chain(others).chain([(manifest::FILE, manifest.as_bytes())]), is_for_speakers)
 }
 
 /// Runs `make` on a model's manifest and a way to read and verify its other files, and names the

@@ -18,6 +18,8 @@ use crate::units::Units;
 pub struct SpeakerMetrics {
     /// Those who were enrolled.
     pub speakers: usize,
+    /// Those who were tested and not enrolled.
+    pub not_enrolled: Vec<String>,
     /// True claims.
     pub target_trials: usize,
     /// False claims.
@@ -58,7 +60,7 @@ pub(super) fn hear<'a>(
     progress: &dyn Progress,
     skipped: &mut Vec<Skipped>,
 ) -> Voices<'a> {
-    progress.begin("Cutting the recordings into segments", clips.len());
+    progress.begin(&format!("Cutting {} recordings into segments", clips.len()), clips.len());
     let hear = |clip: &Clip| {
         progress.step();
         clip.speech(most_seconds).map(|speech| Voice::new(units, &speech))
@@ -86,6 +88,7 @@ pub(super) fn joined(parts: Vec<(&Clip, Voice)>, most_seconds: f64) -> Voice {
 
 pub(super) struct Trials {
     speakers: usize,
+    not_enrolled: Vec<String>,
     /// Each with whether its claim is true.
     verdicts: Vec<(Verdict, bool)>,
 }
@@ -105,7 +108,8 @@ pub(super) fn run_trials(
         }
     }
     progress.begin("Running the trials", enrolment.len());
-    let mut trials = Trials { speakers: 0, verdicts: Vec::new() };
+    let mut trials =
+        Trials { speakers: 0, not_enrolled: tests.keys().map(ToString::to_string).collect(), verdicts: Vec::new() };
     for (claimed, parts) in enrolment {
         let first = parts[0].0;
         match verifier.enrol_voice(claimed, &joined(parts, ENROLMENT_SECONDS[1])) {
@@ -114,6 +118,7 @@ pub(super) fn run_trials(
                     |&(name, voice): &_| (verifier.judge(&profile, voice, Dictionary::nearest), name == claimed);
                 trials.verdicts.par_extend(usable.par_iter().map(judge));
                 trials.speakers += 1;
+                trials.not_enrolled.retain(|name| name != claimed);
             }
             Err(error) => skipped.push(first.skipped(format!("speaker {claimed:?}: {error}"))),
         }
@@ -148,6 +153,7 @@ impl SpeakerMetrics {
             |is_true| share(of(is_true).map(|(verdict, _)| (verdict.score >= threshold) != is_true)).unwrap_or(0.0);
         Ok(Self {
             speakers: trials.speakers,
+            not_enrolled: trials.not_enrolled.clone(),
             target_trials: of(true).count(),
             impostor_trials: of(false).count(),
             plain_eer,

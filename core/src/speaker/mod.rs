@@ -97,6 +97,11 @@ impl Verifier {
         })
     }
 
+    /// Fails if [`save`](Self::save) would, so that this is known before training.
+    pub fn check_destination(folder: &Path) -> Result<()> {
+        model::check_destination(folder, true)
+    }
+
     /// Writes the folder whole or not at all, for its owner alone: it holds the world's voices.
     pub fn save(&self, folder: &Path) -> Result<()> {
         model::write(folder, Description::Speakers(self.settings.clone()), &self.files(), &[])

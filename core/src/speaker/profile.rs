@@ -1,6 +1,6 @@
 //! One enrolled speaker, and the bytes that are stored for them.
 
-use ndarray::{Array1, arr1, aview1};
+use ndarray::{Array1, arr1};
 use serde::Serialize;
 
 use super::Dictionary;
@@ -10,6 +10,9 @@ use crate::model::Tensors;
 /// Covers the file and all that gives its numbers meaning. Released versions must go on loading.
 const FORMAT_VERSION: u32 = 1;
 const LONGEST_NAME_BYTES: usize = 256;
+/// The format version, the speech in tenths of a second, the name's length, the padded name, and a
+/// CRC-32. A list of speakers reads no more than this.
+pub const HEADER_BYTES: usize = 12 + LONGEST_NAME_BYTES + 4;
 
 /// Biometric data: the frames of about a thousand short pieces of someone's speech.
 pub struct Profile {
@@ -59,23 +62,24 @@ impl Profile {
         Ok(())
     }
 
-    /// The format version, a safetensors file, and a CRC-32 of both. Numbers are little-endian.
+    /// The header, a safetensors file, and a CRC-32 of both. Numbers are little-endian.
     pub(super) fn to_bytes(&self) -> Vec<u8> {
+        let Enrolled { speaker, speech_seconds } = &self.enrolled;
+        let numbers = [FORMAT_VERSION, (speech_seconds * 10.0).round() as u32, speaker.len() as u32];
+        let mut header = [numbers.map(u32::to_le_bytes).as_flattened(), speaker.as_bytes()].concat();
+        header.resize(HEADER_BYTES - 4, 0);
         let tensors = (self.dictionary.to_tensors())
-            .with("name", &aview1(self.enrolled.speaker.as_bytes()))
-            .with("speech_tenths", &arr1(&[(self.enrolled.speech_seconds * 10.0).round() as u32]))
             .with("model_checksum", &arr1(&[self.model_checksum]))
             .with("impostors", &arr1(&self.impostors));
-        let mut bytes = [&FORMAT_VERSION.to_le_bytes()[..], &tensors.to_bytes()].concat();
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        bytes
+        sealed([sealed(header), tensors.to_bytes()].concat())
     }
 
     pub(super) fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let tensors = open(bytes)?;
+        let enrolled = Enrolled::from_bytes(bytes)?;
+        let tensors = Tensors::parse(unsealed(bytes)?.get(HEADER_BYTES..).ok_or_else(damaged)?)?;
         let impostors: Array1<f32> = tensors.get_shaped("impostors", 2)?;
         Ok(Self {
-            enrolled: Enrolled::from_tensors(&tensors)?,
+            enrolled,
             model_checksum: tensors.get_shaped("model_checksum", 1)?[0],
             dictionary: Dictionary::from_tensors(&tensors)?,
             impostors: [impostors[0], impostors[1]],
@@ -84,24 +88,31 @@ impl Profile {
 }
 
 impl Enrolled {
+    /// From the start of a profile.
     pub(super) fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Self::from_tensors(&open(bytes)?)
-    }
-
-    fn from_tensors(tensors: &Tensors) -> Result<Self> {
-        let speaker = String::from_utf8_lossy(&tensors.get::<u8, ndarray::Ix1>("name")?.to_vec()).into_owned();
-        Ok(Self { speaker, speech_seconds: f64::from(tensors.get_shaped::<u32, _>("speech_tenths", 1)?[0]) / 10.0 })
+        let (numbers, name) = unsealed(bytes.get(..HEADER_BYTES).ok_or_else(damaged)?)?.split_at(12);
+        let [version, tenths, length] = std::array::from_fn(|at| u32::from_le_bytes(numbers.as_chunks().0[at]));
+        if version != FORMAT_VERSION {
+            fail!(
+                Model,
+                "its format version is {version}, and this release reads {FORMAT_VERSION}; upgrade Dialtongue"
+            );
+        }
+        let name = name.get(..length as usize).and_then(|name| str::from_utf8(name).ok()).ok_or_else(damaged)?;
+        Ok(Self { speaker: name.to_owned(), speech_seconds: f64::from(tenths) / 10.0 })
     }
 }
 
-fn open(bytes: &[u8]) -> Result<Tensors> {
+fn sealed(mut bytes: Vec<u8>) -> Vec<u8> {
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    bytes
+}
+
+fn unsealed(bytes: &[u8]) -> Result<&[u8]> {
     let whole = bytes.split_last_chunk().filter(|(body, checksum)| crc32fast::hash(body).to_le_bytes() == **checksum);
-    let (version, tensors) =
-        whole.and_then(|(body, _)| body.split_first_chunk()).ok_or(Error::Model("it is damaged".into()))?;
-    match u32::from_le_bytes(*version) {
-        FORMAT_VERSION => Tensors::parse(tensors),
-        other => {
-            fail!(Model, "its format version is {other}, and this release reads {FORMAT_VERSION}; upgrade Dialtongue")
-        }
-    }
+    whole.map(|(body, _)| body).ok_or_else(damaged)
+}
+
+fn damaged() -> Error {
+    Error::Model("it is damaged".into())
 }

@@ -2,12 +2,12 @@
 //! that no name is ever a path. Only their owner can read them, and nothing is cached.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::profile::{Enrolled, Profile, check_name};
+use super::profile::{Enrolled, HEADER_BYTES, Profile, check_name};
 use crate::error::{Error, Result, fail};
 use crate::model::sync_folder;
 
@@ -47,7 +47,7 @@ impl Profiles {
 
     pub(super) fn check_room(&self, name: &str, replace: bool) -> Result<()> {
         if self.path(name)?.exists() && !replace {
-            fail!(Taken, "{name:?} is already enrolled; ask to replace the profile, or choose another name");
+            fail!(Taken, "{name:?} is already enrolled; choose another name, or pass --replace (over gRPC, replace)");
         }
         Ok(())
     }
@@ -78,8 +78,11 @@ impl Profiles {
         for entry in unless_missing(fs::read_dir(&self.folder), &self.folder)?.into_iter().flatten() {
             let entry = entry.map_err(Error::at(&self.folder))?;
             if entry.path().extension().is_some_and(|extension| extension == EXTENSION) {
-                let read = unless_missing(fs::read(entry.path()), entry.file_name().as_ref());
-                match read.and_then(|bytes| bytes.map(|bytes| Enrolled::from_bytes(&bytes)).transpose()) {
+                let mut header = Vec::new();
+                let read =
+                    File::open(entry.path()).and_then(|file| file.take(HEADER_BYTES as u64).read_to_end(&mut header));
+                let read = unless_missing(read, entry.file_name().as_ref());
+                match read.and_then(|read| read.map(|_| Enrolled::from_bytes(&header)).transpose()) {
                     Ok(enrolled) => speakers.extend(enrolled),
                     Err(cause) => faults.push(format!("cannot read {}: {cause}", entry.file_name().display())),
                 }

@@ -24,6 +24,10 @@ pub fn forecast(
     let mean_percent = |accuracies: &[f64]| 100.0 * accuracies.iter().sum::<f64>() / accuracies.len() as f64;
     let mut lines =
         vec![format!("Expect {:.1}% right on up to 4 s of a new speaker, on lines like these.", mean_percent(&fused))];
+    let is_unanswered = |seen: &Observation| seen.evidence.sums.iter().all(|sums| sums.count == 0);
+    if let Some(share @ 0.01..) = crate::eval::share(trials.iter().map(is_unanswered)) {
+        lines.push(format!("That counts as wrong the {:.1}% that get no answer.", 100.0 * share));
+    }
     if settings.scorers.len() > 1 {
         let alone = |(scorer, name): (usize, String)| {
             let own = |Observation { language, evidence }: &Observation| Observation {
@@ -32,7 +36,8 @@ pub fn forecast(
             };
             let trials = Vec::from_iter(trials.iter().map(own));
             let accuracies = accuracies(&trials, &Calibration::fit(&trials, trials.len()), languages.len());
-            let note = if calibration.weighs(scorer) { "" } else { " (adds nothing, so it gets no weight)" };
+            let note =
+                if calibration.weighs(scorer) { "" } else { " (adds too little to the others, so it gets no weight)" };
             format!("{name} {:.1}%{note}", mean_percent(&accuracies))
         };
         let each = Vec::from_iter(settings.scorer_names().into_iter().enumerate().map(alone));

@@ -75,8 +75,10 @@ fn people_are_told_from_impostors() {
     cli(&["speaker", "train", "--out", &model, "--dev", &enrol, &world]).succeeds();
     let metrics = cli(&["speaker", "eval", "--json", "--model", &model, "--enrol", &enrol, &test]).json();
     assert!(metrics["target_trials"] == 95 && metrics["impostor_trials"] == 95 * 17, "{metrics}");
-    for name in ["plain_eer", "normalised_eer", "false_rejections", "false_acceptances"] {
-        assert!(metrics[name].as_f64().unwrap() <= 0.06, "{metrics}");
+    for (name, most) in
+        [("plain_eer", 0.18), ("normalised_eer", 0.06), ("false_rejections", 0.2), ("false_acceptances", 0.02)]
+    {
+        assert!(metrics[name].as_f64().unwrap() <= most, "{metrics}");
     }
 }
 

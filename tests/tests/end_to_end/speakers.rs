@@ -62,7 +62,8 @@ impl Bench {
 fn a_speaker_is_accepted_and_an_impostor_is_not() {
     let bench = Bench::new();
     let (own, other) = (bench.take(CLIENT, 2, 8), bench.take(IMPOSTOR, 2, 8));
-    bench.run(&["verify", "ana", &own]).exits(1, "no speaker \"ana\" is enrolled");
+    bench.run(&["verify", "ana", &own]).exits(1, "there is no folder");
+    bench.run(&["enrol", &own, &other]).exits(2, "name comes first");
     bench.run(&["enrol", "ana", &own]).exits(1, "it takes 10 s to enrol");
     bench.run(&["enrol", "ana", &bench.take(CLIENT, 0, 12), &bench.take(CLIENT, 1, 12)]).succeeds();
 
@@ -74,6 +75,8 @@ fn a_speaker_is_accepted_and_an_impostor_is_not() {
         "{lines:?}"
     );
     assert!(lines[0]["count_ratio"].as_f64() < lines[2]["count_ratio"].as_f64());
+    bench.run(&["verify", "ana", &other, &own]).exits(3, "");
+    bench.run(&["verify", "bo", &own]).exits(1, "no speaker \"bo\" is enrolled");
     bench.run(&["verify", "--threshold", "-100", "ana", &other]).succeeds();
     bench.run(&["verify", "--threshold", "nan", "ana", &other]).exits(1, "must be a number");
 
@@ -104,10 +107,11 @@ fn profiles_are_private_versioned_and_really_deleted_whatever_their_names() {
 
     let (path, name) = (bench.profile(), names[0]);
     let mut bytes = std::fs::read(&path).unwrap();
-    bytes[0] = 2;
+    bytes[9_999] ^= 1;
     std::fs::write(&path, &bytes).unwrap();
     bench.run(&["verify", name, &speech]).exits(1, "it is damaged");
-    let (body, checksum) = bytes.split_last_chunk_mut().unwrap();
+    bytes[0] = 2;
+    let (body, checksum) = bytes[..272].split_last_chunk_mut().unwrap();
     *checksum = crc32fast::hash(body).to_le_bytes();
     std::fs::write(&path, &bytes).unwrap();
     bench.run(&["list"]).exits(1, "its format version is 2");
@@ -123,6 +127,9 @@ fn training_needs_distinct_named_speakers() {
     let bench = Bench::new();
     let [dev, world, out] = ["dev", "world", "other"].map(|name| bench.scratch.path(name));
     let train = |dev: &str, world: &str| cli(&["speaker", "train", "--out", &out, "--dev", dev, world]);
+    cli(&["train", "--out", &bench.model, &invented_corpus(&bench.scratch, "train", 0..6)])
+        .exits(2, "a model of speakers");
+    cli(&["speaker", "eval", "--model", &bench.model, "--enrol", &dev, &world]).exits(1, "both true and false claims");
     train(&world, &world).exits(1, "in both the world and the development data");
     train(&world, &dev).exits(1, "the world has 4 speakers");
     train(&bench.scratch.write("a.csv", "path,language\na.wav,en\n"), &world).exits(1, "columns path and speaker");
@@ -158,9 +165,10 @@ async fn the_service_is_off_unless_configured_and_then_agrees_with_the_command_l
     for arguments in [
         &["verify", "--json", "Zoë", &files[0], &files[1]][..],
         &["list"],
+        &["enrol", "bo", &files[0], &config],
         &["enrol", "--replace", "Zoë", &files[0], &files[0]],
     ] {
-        assert_eq!(cli(&[&["speaker"], arguments, &["--server", &server.address]].concat()), bench.run(arguments));
+        assert_eq!(bench.run(&[arguments, &["--server", &server.address]].concat()), bench.run(arguments));
     }
 
     client.delete_speaker(DeleteSpeakerRequest { speaker: "Zoë".into() }).await.unwrap();

@@ -68,6 +68,24 @@ fn lessons_add_up_and_the_rest_are_not_forgotten() {
 }
 
 #[test]
+#[ignore = "needs the Whisper weights and the speech sets"]
+fn a_later_lesson_neither_harms_an_earlier_one_nor_flatters_its_forecast() {
+    let scratch = Scratch::default();
+    let model = scratch.path("mine");
+    let teach = |from: &str, labels: &[(&str, &str)], count| {
+        cli(&["train", "--from", from, "--out", &model, &few(&scratch, labels, count)]).succeeds().stdout
+    };
+    let figure = |printed: &str, after: &str| -> f64 {
+        printed.split_once(after).and_then(|(_, rest)| rest.split('%').next()?.parse().ok()).expect(printed)
+    };
+    let alone = figure(&teach("fast", &[("rw", "rw")], 40), "Expect ");
+    let printed = teach(&model, &[("de", "de-CH"), ("es", "spa")], 20);
+    assert!(figure(&printed, "is now right ") > alone - 8.0, "{alone} {printed}");
+    assert!(printed.contains("es is adapted") && printed.contains("de-CH is added as a dialect of de"), "{printed}");
+    assert!(figure(&teach(&model, &[("rw", "rw")], 12), "Expect ") < alone + 25.0);
+}
+
+#[test]
 #[ignore = "needs the Whisper weights"]
 fn a_dialect_from_one_recording_comes_with_a_warning_and_answers_to_its_language() {
     let scratch = Scratch::default();

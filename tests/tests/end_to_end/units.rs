@@ -52,8 +52,7 @@ fn both_forms_are_written_and_agree() {
     assert_eq!(cli(&["units", "--format", "audacity", &sample("es-1.wav")]).succeeds().stdout, audacity);
 
     cli(&["units", &sample("es-1.wav"), &sample("en-1.wav")]).exits(2, "pass --out");
-    cli(&["units", "--out", &out, &broken, &scratch.write("other/broken.wav", "")])
-        .exits(2, "two recordings are named");
+    cli(&["units", "--out", &out, &broken, &scratch.write("other/broken.wav", "")]).exits(2, "would have one name");
     let stereo = scratch.write("stereo.wav", wav(&[&[0], &samples_of("es-1.wav")]));
     cli(&["units", &stereo]).exits(1, "has 2 channels");
     assert_eq!(cli(&["units", "--channel", "1", &stereo]).succeeds().stdout, lab);

@@ -6,8 +6,9 @@ use ndarray::Array1;
 use rayon::prelude::*;
 
 use super::memory::Memory;
-use super::{Classes, Fusion, Lesson, PARTS, Settings, head_scores};
-use crate::Language;
+use super::step::{Fusion, Step};
+use super::{Lesson, PARTS, head_scores};
+use crate::cascade::examples::Example;
 use crate::cascade::head::Head;
 use crate::error::Result;
 use crate::regression::{self, Trial};
@@ -17,80 +18,81 @@ use crate::train::FOLDS;
 const EXPOSURE: f64 = 5.0;
 /// The rest weigh as much in the fit as all the taught languages, or as this many.
 const LEAST_WEIGHT_OF_REST: f64 = 3.0;
-/// The suspicion is set so that this share of the new languages' speech reaches the next network.
+/// The suspicion is set so that this share of the added languages' speech reaches the next network.
 const SUSPECTED_SHARE: f64 = 0.98;
 const SUSPICIONS: RangeInclusive<f64> = 0.002..=0.05;
 
-/// For each memory and stage: a log-probability for every language.
-pub type HeldOut = Vec<Vec<Vec<f64>>>;
+/// A memory as one stage judges it.
+pub struct Judged<'a> {
+    pub example: &'a Example,
+    head_scores: Vec<Array1<f32>>,
+    /// A log-probability for every language.
+    pub answer: Vec<f64>,
+}
 
-pub fn fit(languages: Vec<Language>, classes: Classes, memories: &[Memory]) -> Result<(Lesson, HeldOut)> {
-    let stages = memories[0].untaught.len();
+/// Fills in the outline, and gives each stage's judgement of each memory.
+pub fn fit<'a>(lesson: &mut Lesson, memories: &'a [Memory]) -> Result<Vec<Vec<Judged<'a>>>> {
+    let (stages, languages) = (memories[0].untaught.len(), lesson.added.end);
     let heads_without = |fold| {
         let fit = |head: usize| {
             let kept = memories.iter().map(|memory| &memory.example).filter(|example| example.fold != fold);
             let parts =
                 kept.map(|example| (example.language, example.readings[head / PARTS].parts()[head % PARTS].view()));
-            Head::fit(&Vec::from_iter(parts), classes.languages())
+            Head::fit(&Vec::from_iter(parts), languages)
         };
         (0..stages * PARTS).into_par_iter().map(fit).collect::<Result<Vec<_>>>()
     };
     // There is no fold with the last number, so those heads are fitted on everything.
     let mut heads: Vec<_> = (0..=FOLDS).map(heads_without).collect::<Result<_>>()?;
-    let score = |Memory { example, .. }: &Memory| head_scores(&heads[example.fold], &example.readings);
-    let scores: Vec<_> = memories.par_iter().map(score).collect();
 
-    let fusions: Vec<_> = (0..stages).into_par_iter().map(|stage| fuse(&classes, memories, &scores, stage)).collect();
-    let judge = |(memory, scores): (&Memory, &Vec<Array1<f32>>)| {
-        let at_stage = |(stage, fusion)| {
-            let (terms, untaught) = terms_of(&classes, memory, scores, stage);
-            classes.combine(fusion, &terms, &untaught)
+    let fit_stage = |stage: usize| {
+        let begin = |Memory { example, untaught, .. }: &'a Memory| {
+            let mut answer = Vec::from_iter(untaught[stage].iter().copied().map(f64::from));
+            answer.resize(languages, f64::NEG_INFINITY);
+            Judged { example, head_scores: head_scores(&heads[example.fold], &example.readings[..=stage]), answer }
         };
-        Vec::from_iter(fusions.iter().enumerate().map(at_stage))
+        let mut judged = Vec::from_iter(memories.iter().map(begin));
+        let take = |step: &Step| {
+            let fusion = fuse(step, &judged);
+            judged
+                .iter_mut()
+                .for_each(|own| step.apply(&fusion, &own.head_scores, &mut own.answer, own.example.seconds));
+            fusion
+        };
+        (Vec::from_iter(lesson.steps.iter().map(take)), judged)
     };
-    let held_out: HeldOut = memories.iter().zip(&scores).map(judge).collect();
+    let (fusions, judged): (_, Vec<Vec<Judged>>) = (0..stages).into_par_iter().map(fit_stage).unzip();
 
-    let new = memories.iter().zip(&held_out).filter(|(memory, _)| memory.example.language >= classes.known);
-    let mut chances = Vec::from_iter(new.map(|(_, judged)| classes.chance_of_new(&judged[0])));
+    let added = judged[0].iter().filter(|own| lesson.added.contains(&own.example.language));
+    let mut chances = Vec::from_iter(added.map(|own| lesson.chance_of_added(&own.answer)));
     chances.sort_by(f64::total_cmp);
-    let missed = ((1.0 - SUSPECTED_SHARE) * chances.len() as f64) as usize;
-    let suspicion = chances.get(missed).map_or(1.0, |chance| chance.clamp(*SUSPICIONS.start(), *SUSPICIONS.end()));
-    Ok((
-        Lesson { settings: Settings { languages, suspicion, fusions }, classes, heads: heads.swap_remove(FOLDS) },
-        held_out,
-    ))
+    if let Some(chance) = chances.get(((1.0 - SUSPECTED_SHARE) * chances.len() as f64) as usize) {
+        lesson.settings.suspicion = chance.clamp(*SUSPICIONS.start(), *SUSPICIONS.end());
+    }
+    (lesson.settings.fusions, lesson.heads) = (fusions, heads.swap_remove(FOLDS));
+    Ok(judged)
 }
 
-fn terms_of(
-    classes: &Classes,
-    memory: &Memory,
-    scores: &[Array1<f32>],
-    stage: usize,
-) -> (nalgebra::DMatrix<f64>, Vec<f64>) {
-    let untaught = Vec::from_iter(memory.untaught[stage].iter().copied().map(f64::from));
-    (classes.terms(&scores[..(stage + 1) * PARTS], &untaught, memory.example.seconds), untaught)
-}
-
-fn fuse(classes: &Classes, memories: &[Memory], scores: &[Vec<Array1<f32>>], stage: usize) -> Fusion {
-    let rest = classes.taught.len();
+fn fuse(step: &Step, judged: &[Judged]) -> Fusion {
+    let classed = Vec::from_iter(judged.iter().filter_map(|own| Some((step.class_of(own.example.language)?, own))));
+    let rest = step.taught.len();
     let mut counts = vec![0.0; rest + 1];
-    memories.iter().for_each(|memory| counts[classes.of(memory.example.language)] += 1.0);
+    classed.iter().for_each(|&(class, _)| counts[class] += 1.0);
     let weight_of_rest = LEAST_WEIGHT_OF_REST.max(rest as f64);
-    let per_language = memories.len() as f64 / (rest as f64 + weight_of_rest);
+    let per_language = classed.len() as f64 / (rest as f64 + weight_of_rest);
 
-    let trial = |(index, (memory, scores)): (usize, (&Memory, &Vec<Array1<f32>>))| {
-        let (language, mut scores) = (memory.example.language, scores.clone());
-        let class = classes.of(language);
+    let trial = |(index, &(class, Judged { example, head_scores, answer })): (usize, &(usize, &Judged))| {
+        let mut head_scores = head_scores.clone();
         // Most of the rest have no memories, and so no head. Half of those that have stand in for them.
         if class == rest && index % 2 == 0 {
-            scores.iter_mut().for_each(|scores| scores[language] = 0.0);
+            head_scores.iter_mut().for_each(|scores| scores[example.language] = 0.0);
         }
         let share = per_language / counts[class] * if class == rest { weight_of_rest } else { 1.0 };
-        Trial { language: class, share, scores: terms_of(classes, memory, &scores, stage).0, exposure: EXPOSURE }
+        Trial { language: class, share, scores: step.terms(&head_scores, answer, example.seconds), exposure: EXPOSURE }
     };
-    let fit = regression::fit(&Vec::from_iter(memories.iter().zip(scores).enumerate().map(trial)));
+    let fit = regression::fit(&Vec::from_iter(classed.iter().enumerate().map(trial)));
     let mut offsets: Vec<f64> = (fit.offsets * EXPOSURE).data.into();
     // Every language is to have the same prior, and the rest are many.
-    offsets[rest] += (classes.rest.len() as f64 / weight_of_rest).ln();
+    offsets[rest] += (step.rest.len() as f64 / weight_of_rest).ln();
     Fusion { weights: fit.weights.data.into(), offsets }
 }

@@ -3,66 +3,108 @@
 use std::time::Instant;
 
 use super::Lesson;
-use super::fit::HeldOut;
+use super::fit::Judged;
 use super::memory::Memory;
-use crate::SAMPLE_RATE_HZ;
 use crate::cascade::Cascade;
 use crate::decide::sole_best;
 use crate::eval::{mean, share};
+use crate::{Language, SAMPLE_RATE_HZ};
 
 const TIMED_SECONDS: usize = 3;
 
 pub struct Results<'a> {
     pub lesson: &'a Lesson,
+    pub languages: &'a [Language],
     pub memories: &'a [Memory],
-    pub held_out: &'a HeldOut,
+    /// By stage and memory.
+    pub judged: &'a [Vec<Judged<'a>>],
     /// The memories from here on are of the new recordings.
     pub first_new: usize,
 }
 
+fn percent(share: Option<f64>) -> f64 {
+    100.0 * share.unwrap_or(0.0)
+}
+
 impl Results<'_> {
-    /// Each of these memories' language, and what the first and the last stage make of it.
-    fn judged(&self, first: usize) -> impl Iterator<Item = (usize, &[f64], &[f64])> {
-        let both = self.memories.iter().zip(self.held_out).skip(first);
-        both.map(|(memory, stages)| (memory.example.language, &stages[0][..], &stages[stages.len() - 1][..]))
+    fn last_stage(&self) -> &[Judged<'_>] {
+        &self.judged[self.judged.len() - 1]
     }
 
-    /// With every language as a candidate.
+    /// The share of one language's memories, from `first` on, that are taken for another.
+    fn taken(&self, first: usize, spoken: usize, answer: usize) -> Option<f64> {
+        let own = self.last_stage()[first..].iter().filter(|own| own.example.language == spoken);
+        share(own.map(|own| sole_best(&own.answer) == Some(answer)))
+    }
+
+    /// On the new recordings, with every language as a candidate.
     pub fn accuracy_of(&self, language: usize) -> f64 {
-        let own = self.judged(self.first_new).filter(|(own, ..)| *own == language);
-        share(own.map(|(_, _, last)| sole_best(last) == Some(language))).unwrap_or(0.0)
+        self.taken(self.first_new, language, language).unwrap_or(0.0)
     }
 
-    /// `languages` are those of the new recordings.
-    pub(in crate::cascade) fn forecast(&self, pupil: &Cascade, languages: &[usize]) -> Vec<String> {
-        let percent = |share: Option<f64>| 100.0 * share.unwrap_or(0.0);
-        let (classes, new) = (&self.lesson.classes, || self.judged(self.first_new));
+    /// `fresh` are the languages of the new recordings.
+    pub fn accuracy(&self, fresh: &[usize]) -> Vec<String> {
+        let new = &self.last_stage()[self.first_new..];
         let mut lines = vec![format!(
             "Expect {:.1}% right on {:.0} s of a new speaker, clean or degraded, with all {} languages as candidates.",
-            percent(mean(languages.iter().map(|&language| self.accuracy_of(language)))),
-            mean(self.memories[self.first_new..].iter().map(|memory| memory.example.seconds)).unwrap_or(0.0),
-            classes.languages(),
+            percent(mean(fresh.iter().map(|&language| self.accuracy_of(language)))),
+            mean(new.iter().map(|own| own.example.seconds)).unwrap_or(0.0),
+            self.languages.len(),
         )];
-        if languages.len() > 1 {
-            let is_right = |(own, _, last): (usize, _, &[f64])| languages.iter().all(|&other| last[other] <= last[own]);
-            let right = percent(share(new().map(is_right)));
-            lines.push(format!("Expect {right:.1}% with only these {} as candidates.", languages.len()));
+        if fresh.len() > 1 {
+            let is_right =
+                |own: &Judged| fresh.iter().all(|&other| own.answer[other] <= own.answer[own.example.language]);
+            let right = percent(share(new.iter().map(is_right)));
+            lines.push(format!("Expect {right:.1}% with only these {} as candidates.", fresh.len()));
         }
-        let rest = || self.judged(0).filter(|(own, ..)| classes.rest.contains(own));
-        let is_taken = |(_, _, last): (_, _, &[f64])| sole_best(last).is_some_and(|best| !classes.rest.contains(&best));
-        lines.push(format!(
-            "{:.1}% of speech in other languages is taken for a taught one.",
-            percent(share(rest().map(is_taken)))
-        ));
+        let taught = self.lesson.steps.iter().flat_map(|step| &step.taught);
+        lines.extend(taught.filter_map(|&(language, kin)| self.remark(language, kin, fresh.contains(&language))));
+        let is_taken = |own: &Judged| sole_best(&own.answer).is_some_and(|best| self.is_taught(best));
+        let taken = percent(share(self.untaught(self.last_stage()).map(is_taken)));
+        lines.push(format!("{taken:.1}% of speech in other languages is taken for a taught one."));
+        lines
+    }
 
+    /// What else there is to know about one taught language.
+    fn remark(&self, language: usize, kin: Option<usize>, is_fresh: bool) -> Option<String> {
+        let name = &self.languages[language];
+        if !is_fresh {
+            let now = percent(self.taken(0, language, language));
+            return Some(format!("{name}, which was taught earlier, is now right {now:.1}% of the time."));
+        }
+        if kin? != language {
+            let (parent, taken) = (&self.languages[kin?], self.taken(0, kin?, language));
+            let cost = taken.map_or(String::new(), |taken| format!(", and takes {:.1}% of its speech", 100.0 * taken));
+            return Some(format!("{name} is added as a dialect of {parent}{cost}."));
+        }
+        let own = self.memories[self.first_new..].iter().filter(|memory| memory.example.language == language);
+        let was_right =
+            |memory: &Memory| memory.untaught.last().is_some_and(|logs| logs.iter().all(|&log| log <= logs[language]));
+        Some(format!(
+            "{name} is adapted; untaught, it was right {:.1}% of the time.",
+            percent(share(own.map(was_right)))
+        ))
+    }
+
+    fn is_taught(&self, language: usize) -> bool {
+        self.lesson.settings.languages.contains(&self.languages[language])
+    }
+
+    fn untaught<'a>(&self, judged: &'a [Judged<'a>]) -> impl Iterator<Item = &'a Judged<'a>> {
+        judged.iter().filter(|own| !self.is_taught(own.example.language))
+    }
+
+    pub(in crate::cascade) fn cost(&self, pupil: &Cascade) -> Vec<String> {
         let costs =
             Vec::from_iter(pupil.stages.iter().map(|stage| milliseconds(|speech| drop(stage.whisper.read(speech)))));
-        lines.push(format!("Expect {:.0} ms of CPU for {TIMED_SECONDS} s of speech, on this machine.", costs[0]));
+        let mut lines =
+            vec![format!("Expect {:.0} ms of CPU for {TIMED_SECONDS} s of speech, on this machine.", costs[0])];
         if let Some(more) = costs.get(1) {
             lines.push(format!("The larger network adds {more:.0} ms when the smaller is unsure."));
-            let suspects = |(_, first, _)| self.lesson.suspects(first);
-            if let Some(own) = share(new().filter(|(own, ..)| *own >= classes.known).map(suspects)) {
-                let (own, others) = (100.0 * own, percent(share(rest().map(suspects))));
+            let suspects = |own: &Judged| self.lesson.suspects(&own.answer);
+            let added = self.judged[0].iter().filter(|own| self.lesson.added.contains(&own.example.language));
+            if let Some(own) = share(added.map(suspects)) {
+                let (own, others) = (100.0 * own, percent(share(self.untaught(&self.judged[0]).map(suspects))));
                 lines.push(format!(
                     "It is also asked for {own:.0}% of speech in a new language, and {others:.0}% of the rest."
                 ));

@@ -8,6 +8,7 @@ use ndarray::{Array1, Array2, ArrayView1, Axis};
 use crate::cascade::Cascade;
 use crate::cascade::examples::Example;
 use crate::cascade::fusion::Opinion;
+use crate::corpus::Clip;
 use crate::error::{Error, Result, fail};
 use crate::model::Tensors;
 use crate::train::FOLDS;
@@ -19,13 +20,21 @@ pub struct Memory {
     pub example: Example,
     /// For each stage: the log-probabilities that the model gives with no lesson.
     pub untaught: Vec<Array1<f32>>,
+    /// See [`voice_of`]; zero if it is not known.
+    pub voice: u16,
+}
+
+/// A hash of the speaker's name, too short to give the name away.
+pub fn voice_of(clip: &Clip) -> u16 {
+    let file = || clip.path.file_name().unwrap_or_default().as_encoded_bytes();
+    (crc32fast::hash(clip.speaker.as_ref().map_or_else(file, String::as_bytes)) as u16).max(1)
 }
 
 impl Memory {
     pub(in crate::cascade) fn new(cascade: &Cascade, example: Example, opinions: &[Opinion]) -> Self {
         let fuse =
             |stages| cascade.fuse(&opinions[..stages], example.seconds).iter().map(|&value| value as f32).collect();
-        Self { untaught: (1..=opinions.len()).map(fuse).collect(), example }
+        Self { untaught: (1..=opinions.len()).map(fuse).collect(), example, voice: 0 }
     }
 
     fn values(&self) -> Array1<f32> {
@@ -49,6 +58,7 @@ pub fn pack(memories: &[Memory]) -> Cow<'static, [u8]> {
         .with("steps", &steps)
         .with("languages", &column(|example| example.language))
         .with("folds", &column(|example| example.fold))
+        .with("voices", &Array1::from_iter(memories.iter().map(|memory| memory.voice)))
         .with("seconds", &Array1::from_iter(memories.iter().map(|memory| memory.example.seconds as f32)));
     tensors.to_bytes().into()
 }
@@ -64,6 +74,7 @@ pub(in crate::cascade) fn unpack(bytes: &[u8], cascade: &Cascade) -> Result<Vec<
         let [lowest, steps] = ["lowest", "steps"].map(|name| tensors.get_shaped::<f32, _>(name, width));
         let [languages, folds] = ["languages", "folds"].map(|name| tensors.get_shaped::<u32, _>(name, count));
         let (languages, folds, seconds) = (languages?, folds?, tensors.get_shaped::<f32, _>("seconds", count)?);
+        let voices: Array1<u16> = tensors.get_shaped("voices", count)?;
         if width < widths.iter().map(|width| width + cascade.tokens.len()).sum()
             || languages.iter().any(|&language| language as usize >= cascade.languages.len())
             || folds.iter().any(|&fold| fold as usize >= FOLDS)
@@ -77,7 +88,11 @@ pub(in crate::cascade) fn unpack(bytes: &[u8], cascade: &Cascade) -> Result<Vec<
             let stage = |&width| (Reading::from_values(&take(width)), Array1::from(take(cascade.tokens.len())));
             let (readings, untaught) = widths.iter().map(stage).unzip();
             let (language, fold) = (languages[at] as usize, folds[at] as usize);
-            Memory { example: Example { language, fold, seconds: seconds[at].into(), readings }, untaught }
+            Memory {
+                example: Example { language, fold, seconds: seconds[at].into(), readings },
+                untaught,
+                voice: voices[at],
+            }
         };
         Ok(values.rows().into_iter().enumerate().map(memory).collect())
     };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::memory::{self, Memory};
-use super::{Classes, fit, forecast};
+use super::{Lesson, fit, forecast};
 use crate::cascade::examples::{self, Example, LEAST_SAMPLES, WINDOW_SECONDS};
 use crate::cascade::{Cascade, Heard};
 use crate::corpus::{self, Clip, Skipped};
@@ -16,6 +16,9 @@ use crate::{Language, Model, Progress, SAMPLE_RATE_HZ, seconds_in};
 const AUGMENTATION_ROUNDS: u64 = 3;
 /// A linear head gains little from more of a language's speech than this.
 const MOST_SECONDS_PER_LANGUAGE: f64 = 1_200.0;
+/// Shared among the languages, so that the model's memory stays small.
+const MOST_SECONDS_IN_ALL: f64 = 7_200.0;
+const LEAST_USEFUL_ACCURACY: f64 = 0.25;
 /// Heads need some known languages to set the taught ones against.
 const FEWEST_UNTAUGHT: usize = 2;
 
@@ -44,50 +47,66 @@ pub fn teach(
     taught.extend(Vec::from_iter(languages.iter().filter(|language| !taught.contains(language)).cloned()));
     let mut all = pupil.languages.clone();
     all.extend(languages.iter().filter(|language| !pupil.languages.contains(language)).cloned());
-    let classes = Classes::new(&taught, &all, pupil.tokens.len());
-    if classes.rest.len() < FEWEST_UNTAUGHT {
+    let mut lesson = Lesson::outline(taught, &all, pupil.tokens.len());
+    if lesson.steps.iter().any(|step| step.rest.len() < FEWEST_UNTAUGHT) {
         fail!(Data, "the data has nearly every language of the model; `dialtongue models fit` is for that");
     }
 
     let survey = Survey::take(&clips, &languages, None, progress, skipped)?;
     let mut plan = Plan::new(&survey.clips, &languages, seed);
     let positions = Vec::from_iter(languages.iter().filter_map(|own| all.iter().position(|other| other == own)));
-    let pieces = spread_over_speakers(&plan.pieces);
+    let pieces =
+        spread_over_speakers(&plan.pieces, MOST_SECONDS_PER_LANGUAGE.min(MOST_SECONDS_IN_ALL / languages.len() as f64));
     progress.begin("Running the networks", pieces.len());
     let remember = |piece: &Piece| remember(pupil, piece, positions[piece.role.language]).inspect(|_| progress.step());
     let first_new = memories.len();
     memories.extend(pieces.into_par_iter().map(remember).collect::<Result<Vec<_>>>()?.into_iter().flatten());
+    keep_folds(&mut memories, first_new);
     for (language, &position) in languages.iter().zip(&positions) {
-        let mut folds = memories[first_new..]
-            .iter()
-            .filter(|memory| memory.example.language == position)
-            .map(|memory| memory.example.fold);
-        if folds.next().is_none_or(|first| folds.all(|fold| fold == first)) {
+        let is_own = |memory: &&Memory| memory.example.language == position;
+        let mut folds = memories.iter().filter(is_own).map(|memory| memory.example.fold);
+        let is_in_one_fold = folds.next().is_none_or(|first| folds.all(|fold| fold == first));
+        if is_in_one_fold || memories[first_new..].iter().find(is_own).is_none() {
             fail!(Data, "{language} has too little speech to learn from some and test on the rest; add audio");
         }
     }
 
     progress.begin("Fitting the heads", 1);
-    let (lesson, held_out) = fit::fit(taught, classes, &memories)?;
-    let results = forecast::Results { lesson: &lesson, memories: &memories, held_out: &held_out, first_new };
+    let judged = fit::fit(&mut lesson, &memories)?;
+    let results =
+        forecast::Results { lesson: &lesson, languages: &all, memories: &memories, judged: &judged, first_new };
     for (summary, &position) in plan.languages.iter_mut().zip(&positions) {
         summary.accuracy = results.accuracy_of(position);
+        if summary.accuracy < LEAST_USEFUL_ACCURACY {
+            let language = &summary.language;
+            plan.warnings
+                .push(format!("{language} seldom wins among all the languages; add speakers, or name few candidates"));
+        }
     }
-    let forecast = results.forecast(pupil, &positions);
+    let forecast = [results.accuracy(&positions), results.cost(pupil)].concat();
     let mut cascade = Cascade { languages: all, memory: Some(memory::pack(&memories)), ..pupil.clone() };
     (cascade.settings.lesson, cascade.lesson) = (Some(lesson.settings.clone()), Some(lesson));
     Ok(Trained { model: Model::new(cascade), languages: plan.languages, forecast, warnings: plan.warnings })
 }
 
+/// A speaker who was heard in an earlier lesson stays in that fold, or would be tested on their own voice.
+fn keep_folds(memories: &mut [Memory], first_new: usize) {
+    let (old, new) = memories.split_at_mut(first_new);
+    let folds = BTreeMap::from_iter(old.iter().map(|memory| (memory.voice, memory.example.fold)));
+    for Memory { example, voice, .. } in new {
+        example.fold = folds.get(voice).copied().unwrap_or(example.fold);
+    }
+}
+
 /// Each speaker's first piece, then each one's second, and so on until a language has enough.
-fn spread_over_speakers(pieces: &[Piece]) -> Vec<&Piece> {
+fn spread_over_speakers(pieces: &[Piece], most_seconds: f64) -> Vec<&Piece> {
     let (mut pieces, mut turns, mut seconds) = (Vec::from_iter(pieces), BTreeMap::new(), BTreeMap::new());
     pieces.sort_by_cached_key(|Piece { role, .. }| {
         *turns.entry((role.language, role.speaker)).and_modify(|turn| *turn += 1).or_insert(0)
     });
     pieces.retain(|piece| {
         let so_far: &mut f64 = seconds.entry(piece.role.language).or_default();
-        std::mem::replace(so_far, *so_far + piece.speech_seconds) < MOST_SECONDS_PER_LANGUAGE
+        std::mem::replace(so_far, *so_far + piece.speech_seconds) < most_seconds
     });
     pieces
 }
@@ -103,7 +122,8 @@ fn remember(pupil: &Cascade, piece: &Piece, language: usize) -> Result<Vec<Memor
         let mut heard = Heard::default();
         pupil.stages.iter().for_each(|_| pupil.hear(&speech, &mut heard));
         let (fold, seconds) = (piece.role.fold, seconds_in(speech.len() as u64));
-        Memory::new(pupil, Example { language, fold, seconds, readings: heard.readings }, &heard.opinions)
+        let example = Example { language, fold, seconds, readings: heard.readings };
+        Memory { voice: memory::voice_of(&piece.clip), ..Memory::new(pupil, example, &heard.opinions) }
     };
     Ok(windows
         .flat_map_iter(|window| examples::copies(window, AUGMENTATION_ROUNDS).into_iter().map(remember))

@@ -26,9 +26,14 @@ impl Calibration {
 
         // A few hundred speakers can give a useless scorer a weight by chance, so each must earn its
         // place by Schwarz's criterion. The weakest are tried first, and the strongest always stays.
-        let strength = |scorer: &usize| best.weights[*scorer] * problem.spreads[*scorer];
         let mut scorers = Vec::from_iter(0..best.weights.len());
-        scorers.sort_by(|a, b| strength(a).total_cmp(&strength(b)));
+        let loss_alone = |&scorer: &usize| {
+            problem.is_dropped.iter_mut().enumerate().for_each(|(other, is_dropped)| *is_dropped = other != scorer);
+            // A loss is not negative, so its bits are in order.
+            std::cmp::Reverse(problem.solve(best.saturation_seconds).0.to_bits())
+        };
+        scorers.sort_by_cached_key(loss_alone);
+        problem.is_dropped.fill(false);
         scorers.pop();
         for scorer in scorers {
             problem.is_dropped[scorer] = true;
