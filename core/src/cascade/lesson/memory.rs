@@ -20,7 +20,7 @@ pub struct Memory {
     pub example: Example,
     /// For each stage: the log-probabilities that the model gives with no lesson.
     pub untaught: Vec<Array1<f32>>,
-    /// See [`voice_of`]; zero if it is not known.
+    /// See [`voice_of`]; zero for the speech that the model was first fitted on.
     pub voice: u16,
 }
 

@@ -3,6 +3,7 @@
 
 mod fit;
 mod forecast;
+mod line;
 pub mod memory;
 mod step;
 mod teach;

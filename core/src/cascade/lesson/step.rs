@@ -80,6 +80,8 @@ impl Step {
             (None, Some(&(_, Some(kin)))) if column == heads => answer[kin].max(LEAST_LOG_PROBABILITY),
             (None, Some(_)) => 0.0,
             (None, None) if column == heads => self.log_probability_of_rest(answer).max(LEAST_LOG_PROBABILITY),
+            // Doubt about known languages comes of a poor line, and does not say which is spoken.
+            (None, None) if self.taught[0].1 == Some(self.taught[0].0) => 0.0,
             (None, None) => best_of_rest(&|at| answer[at]).max(LEAST_LOG_PROBABILITY),
         };
         DMatrix::from_fn(self.taught.len() + 1, heads + ANSWER_TERMS, term)

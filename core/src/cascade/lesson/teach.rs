@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::memory::{self, Memory};
-use super::{Lesson, fit, forecast};
+use super::{Lesson, fit, forecast, line};
 use crate::cascade::examples::{self, Example, LEAST_SAMPLES, WINDOW_SECONDS};
 use crate::cascade::{Cascade, Heard};
 use crate::corpus::{self, Clip, Skipped};
@@ -72,6 +72,9 @@ pub fn teach(
     }
 
     progress.begin("Fitting the heads", 1);
+    let (packed, stand_ins) = (memory::pack(&memories), line::on_the_users_line(&memories, pupil.tokens.len()));
+    let first_new = first_new + stand_ins.len();
+    memories.splice(..0, stand_ins);
     let judged = fit::fit(&mut lesson, &memories)?;
     let results =
         forecast::Results { lesson: &lesson, languages: &all, memories: &memories, judged: &judged, first_new };
@@ -84,7 +87,7 @@ pub fn teach(
         }
     }
     let forecast = [results.accuracy(&positions), results.cost(pupil)].concat();
-    let mut cascade = Cascade { languages: all, memory: Some(memory::pack(&memories)), ..pupil.clone() };
+    let mut cascade = Cascade { languages: all, memory: Some(packed), ..pupil.clone() };
     (cascade.settings.lesson, cascade.lesson) = (Some(lesson.settings.clone()), Some(lesson));
     Ok(Trained { model: Model::new(cascade), languages: plan.languages, forecast, warnings: plan.warnings })
 }
