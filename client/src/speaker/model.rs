@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use dialtongue_core::Error;
 use dialtongue_core::corpus::load_speakers;
 use dialtongue_core::speaker::{self, SpeakerMetrics, TrainedVerifier, Verifier};
 use dialtongue_core::units::UnitSets;
@@ -14,9 +15,12 @@ use crate::terminal::{complain, printable, with_progress};
 
 #[derive(Args)]
 pub struct Training {
-    /// The model folder to write. A model that is already there is replaced, and its profiles must be enrolled again
+    /// The model folder to write
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    /// Replace a speaker model that is there. Its speakers must then be enrolled again
+    #[arg(long)]
+    replace: bool,
     /// Other speakers, with two or more recordings each, to set the threshold on
     #[arg(long, value_name = "DATA")]
     dev: PathBuf,
@@ -47,9 +51,15 @@ pub struct Evaluation {
     tests: PathBuf,
 }
 
-pub fn train(Training { out, dev, units, seed, world }: Training) -> Result<ExitCode> {
+pub fn train(Training { out, replace, dev, units, seed, world }: Training) -> Result<ExitCode> {
     let (world, dev) = (load_speakers(&world)?, load_speakers(&dev)?);
     Verifier::check_destination(&out)?;
+    if !replace && Verifier::load(&out).is_ok() {
+        let risk = "holds a speaker model, and its profiles are no use without it";
+        return Err(
+            Error::Options(format!("{} {risk}; choose another folder, or pass --replace", out.display())).into()
+        );
+    }
     let (trained, status) =
         with_progress(|progress, skipped| speaker::train(&world, &dev, units, seed, progress, skipped));
     let TrainedVerifier { verifier, world_speakers, world_segments, development, warnings } = trained?;

@@ -1,6 +1,7 @@
 //! Tries every test recording against every enrolled speaker.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -47,42 +48,48 @@ pub fn evaluate(
     progress: &dyn Progress,
     skipped: &mut Vec<Skipped>,
 ) -> Result<SpeakerMetrics> {
-    let enrolment = hear(&verifier.units, enrolment, ENROLMENT_SECONDS[1], progress, skipped);
-    let tests = hear(&verifier.units, tests, TEST_SECONDS[1], progress, skipped);
+    let enrolment = hear(&verifier.units, enrolment, [ENROLMENT_SECONDS[1]; 2], progress, skipped);
+    let tests = hear(&verifier.units, tests, [TEST_SECONDS[1], f64::INFINITY], progress, skipped);
     SpeakerMetrics::new(&run_trials(verifier, enrolment, tests, progress, skipped), verifier.settings.threshold)
 }
 
-/// Up to `most_seconds` of each clip.
+/// Each speaker's clips in turn, up to so many seconds of speech for a clip and for a speaker.
 pub(super) fn hear<'a>(
-    units: &std::sync::Arc<Units>,
+    units: &Arc<Units>,
     clips: &'a [Clip],
-    most_seconds: f64,
+    [clip_seconds, speaker_seconds]: [f64; 2],
     progress: &dyn Progress,
     skipped: &mut Vec<Skipped>,
 ) -> Voices<'a> {
-    progress.begin(&format!("Cutting {} recordings into segments", clips.len()), clips.len());
-    let hear = |clip: &Clip| {
-        progress.step();
-        clip.speech(most_seconds).map(|speech| Voice::new(units, &speech))
-    };
-    let mut voices = Voices::new();
-    for (clip, heard) in clips.iter().zip(clips.par_iter().map(hear).collect::<Vec<_>>()) {
-        match heard {
-            Ok(voice) if voice.tokens.is_empty() => skipped.push(clip.speechless()),
-            Ok(voice) => voices.entry(clip.speaker.as_deref().unwrap_or_default()).or_default().push((clip, voice)),
-            Err(error) => skipped.push(clip.skipped(error)),
+    let mut by_speaker: BTreeMap<&str, Vec<&Clip>> = BTreeMap::new();
+    clips.iter().for_each(|clip| by_speaker.entry(clip.speaker.as_deref().unwrap_or_default()).or_default().push(clip));
+    progress.begin(&format!("Cutting the speech of {} speakers into segments", by_speaker.len()), by_speaker.len());
+    let hear = |(name, own): (&'a str, Vec<&'a Clip>)| {
+        let (mut parts, mut faults, mut seconds_left) = (Vec::new(), Vec::new(), speaker_seconds);
+        for clip in own {
+            match clip.speech(clip_seconds.min(seconds_left)).map(|speech| Voice::new(units, &speech)) {
+                Ok(voice) if voice.tokens.is_empty() => faults.push(clip.speechless()),
+                Ok(voice) => {
+                    seconds_left -= voice.speech_seconds;
+                    parts.push((clip, voice));
+                }
+                Err(error) => faults.push(clip.skipped(error)),
+            }
+            if seconds_left < TEST_SECONDS[0] {
+                break;
+            }
         }
-    }
-    voices
+        progress.step();
+        ((name, parts), faults)
+    };
+    let (voices, faults): (Vec<_>, Vec<_>) = by_speaker.into_par_iter().map(hear).unzip();
+    skipped.extend(faults.concat());
+    voices.into_iter().filter(|(_, parts)| !parts.is_empty()).collect()
 }
 
-pub(super) fn joined(parts: Vec<(&Clip, Voice)>, most_seconds: f64) -> Voice {
+pub(super) fn joined(parts: Vec<(&Clip, Voice)>) -> Voice {
     let mut voice = Voice::default();
-    for (_, part) in parts {
-        if voice.speech_seconds < most_seconds {
-            voice.extend(part);
-        }
-    }
+    parts.into_iter().for_each(|(_, part)| voice.extend(part));
     voice
 }
 
@@ -112,7 +119,7 @@ pub(super) fn run_trials(
         Trials { speakers: 0, not_enrolled: tests.keys().map(ToString::to_string).collect(), verdicts: Vec::new() };
     for (claimed, parts) in enrolment {
         let first = parts[0].0;
-        match verifier.enrol_voice(claimed, &joined(parts, ENROLMENT_SECONDS[1])) {
+        match verifier.enrol_voice(claimed, &joined(parts)) {
             Ok(profile) => {
                 let judge =
                     |&(name, voice): &_| (verifier.judge(&profile, voice, Dictionary::nearest), name == claimed);

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::dtw::Wanted;
 use super::eval::{self, SpeakerMetrics, Voices};
 use super::voice::Token;
-use super::{Dictionary, ENROLMENT_SECONDS, Settings, Verifier};
+use super::{Dictionary, ENROLMENT_SECONDS, Settings, TEST_SECONDS, Verifier};
 use crate::Progress;
 use crate::corpus::{Clip, Skipped};
 use crate::error::{Result, fail};
@@ -65,7 +65,7 @@ pub fn train(
 
     progress.begin("Finding the ALISP units", 1);
     let units = Arc::new(Units::train(sets, &Vec::from_iter(&world), seed)?);
-    let voices = eval::hear(&units, &world, WORLD_SECONDS_PER_SPEAKER, progress, skipped);
+    let voices = eval::hear(&units, &world, [WORLD_SECONDS_PER_SPEAKER; 2], progress, skipped);
     if voices.len() < *WORLD_SPEAKERS.start() {
         fail!(
             Data,
@@ -75,7 +75,7 @@ pub fn train(
         );
     }
     let entries = |(parts, speaker)| {
-        let longest = eval::joined(parts, WORLD_SECONDS_PER_SPEAKER).longest(WORLD_SEGMENTS_PER_UNIT);
+        let longest = eval::joined(parts).longest(WORLD_SEGMENTS_PER_UNIT);
         longest.into_iter().map(move |token| (token, speaker))
     };
     let world = Dictionary::new(voices.into_values().zip(0..).flat_map(entries).collect());
@@ -86,7 +86,8 @@ pub fn train(
     let mut verifier = Verifier::new(Settings { units: sets, threshold: 0.0 }, units, world, rivals);
     verifier.checksum = verifier.files().checksum();
 
-    let (enrolment, tests) = split(eval::hear(&verifier.units, &development, ENROLMENT_SECONDS[1], progress, skipped));
+    let most_seconds = [TEST_SECONDS[1], ENROLMENT_SECONDS[1]];
+    let (enrolment, tests) = split(eval::hear(&verifier.units, &development, most_seconds, progress, skipped));
     let trials = eval::run_trials(&verifier, enrolment, tests, progress, skipped);
     verifier.settings.threshold = trials.claims(|verdict| verdict.score).equal_error_threshold().unwrap_or(0.0);
     let development = SpeakerMetrics::new(&trials, verifier.settings.threshold)

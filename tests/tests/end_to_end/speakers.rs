@@ -35,7 +35,7 @@ impl Bench {
 
     fn train(&self, seed: &str) -> Ran {
         let [dev, world] = ["dev", "world"].map(|folder| self.scratch.path(folder));
-        cli(&["speaker", "train", "--out", &self.model, "--seed", seed, "--dev", &dev, &world])
+        cli(&["speaker", "train", "--out", &self.model, "--replace", "--seed", seed, "--dev", &dev, &world])
     }
 
     fn take(&self, voice: u64, take: u64, seconds: usize) -> String {
@@ -130,6 +130,7 @@ fn training_needs_distinct_named_speakers() {
     cli(&["train", "--out", &bench.model, &invented_corpus(&bench.scratch, "train", 0..6)])
         .exits(2, "a model of speakers");
     cli(&["speaker", "eval", "--model", &bench.model, "--enrol", &dev, &world]).exits(1, "both true and false claims");
+    cli(&["speaker", "train", "--out", &bench.model, "--dev", &dev, &world]).exits(2, "pass --replace");
     train(&world, &world).exits(1, "in both the world and the development data");
     train(&world, &dev).exits(1, "the world has 4 speakers");
     train(&bench.scratch.write("a.csv", "path,language\na.wav,en\n"), &world).exits(1, "columns path and speaker");
