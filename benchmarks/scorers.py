@@ -1,19 +1,23 @@
 """Prints the tables for tokenizers and salient sequences in docs/accuracy.md."""
 
+import json
 import re
 import statistics
 import tempfile
 from pathlib import Path
 
-from common import CLI, COMMON_28, prepare, print_row, results, run
+from common import CLI, COMMON_28, clips_of, prepare, print_row, results, run
 
 SIZES = "32,64,128,256,512"
 SALIENT = {
     "The longest match, up to 4 units": ["--salient-rule", "longest"],
-    "Weighted, up to 4 units, the best decoding": ["--salient-length", "4", "--n-best", "1"],
-    "Weighted, up to 16 units, the best decoding": ["--n-best", "1"],
-    "Weighted, up to 16 units, n-best (the default)": [],
+    "Weighted, up to 4 units": ["--units", "shared", "--salient-length", "4", "--n-best", "1"],
+    "up to 16 units": ["--units", "shared", "--n-best", "1"],
+    "and the 8 best decodings": ["--units", "shared"],
+    "and four parallel sets (the default)": [],
 }
+# Any probability over a half is an answer; the second bar leaves the least sure clips unanswered.
+THRESHOLDS = ["0.500001", "0.54"]
 SEEDS = range(5)
 
 
@@ -39,16 +43,24 @@ def tokenizers(speech: Path, model: Path) -> None:
 
 
 def salient(speech: Path, model: Path) -> None:
+    clips = clips_of(speech / "cv-dev.csv", ["fr", "de"])
+
+    def rates(threshold: str) -> tuple[float, float]:
+        options = ["--json", "--max-seconds", "3", "--threshold", threshold, "--model"]
+        lines = run(CLI, "identify", *options, model, *(clip.path for clip in clips)).splitlines()
+        pairs = [(json.loads(line)["language"], clip.language) for line, clip in zip(lines, clips, strict=True)]
+        right = [answer == language for answer, language in pairs if answer]
+        return 1 - len(right) / len(clips), statistics.mean(right)
+
     for name, options in SALIENT.items():
         runs = []
         for seed in SEEDS:
             recipe = ["--scorers", "salient", "--languages", "fr,de", "--seed", str(seed), *options]
             run(CLI, "train", "--out", model, *recipe, speech / "cv-train.csv")
-            runs += results("eval", "--model", model, "--seconds", "3", speech / "cv-dev.csv")
-        unanswered = [metrics["unanswered"] for metrics in runs]
-        right = [metrics["accuracy"] / (1 - metrics["unanswered"]) for metrics in runs]
-        cells = (f"{rates[0]:.1%} | {statistics.mean(rates):.1%}" for rates in (unanswered, right))
-        print_row(name, *cells, f"{min(right):.0%}-{max(right):.0%}")
+            runs.append([rate for threshold in THRESHOLDS for rate in rates(threshold)])
+        columns = zip(*runs, strict=True)
+        print_row(name, *(f"{statistics.mean(own):.1%} ({min(own):.0%}-{max(own):.0%})" for own in columns))
+        print(f"Seed {SEEDS[0]}:", *(f"{rate:.1%}" for rate in runs[0]))
 
 
 if __name__ == "__main__":

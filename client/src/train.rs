@@ -50,7 +50,8 @@ pub struct Recipe {
     /// [default: 128, or 512 with encoder features]
     #[arg(long = "tokenizer-size", value_delimiter = ',', value_name = "N")]
     tokenizer_sizes: Vec<usize>,
-    /// Find ALISP units: shared or per-gender [default: shared with the salient scorer, else none]
+    /// Find ALISP units: shared, per-gender or parallel [default: parallel for the salient scorer, shared
+    /// with its longest rule, else none]
     #[arg(long, value_name = "SETS")]
     units: Option<UnitSets>,
     /// How salient sequences are judged: weighted or longest

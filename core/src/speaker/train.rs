@@ -48,6 +48,9 @@ pub fn train(
     progress: &dyn Progress,
     skipped: &mut Vec<Skipped>,
 ) -> Result<TrainedVerifier> {
+    if sets == UnitSets::Parallel {
+        fail!(Options, "only the salient scorer uses parallel units; choose shared or per-gender");
+    }
     let in_world = BTreeSet::from_iter(world.iter().map(|clip| &clip.speaker));
     if let Some(Some(name)) = development.iter().map(|clip| &clip.speaker).find(|name| in_world.contains(name)) {
         fail!(

@@ -27,7 +27,7 @@ pub struct TrainOptions {
     pub slicer_size: usize,
     /// For each tokenizer: its Gaussians, and so its tokens. If empty, those that suit the features.
     pub tokenizer_sizes: Vec<usize>,
-    /// The ALISP units to find. The salient scorer has one shared set unless told otherwise.
+    /// The ALISP units to find. By default, those that the salient scorer's rule suits, if it is there.
     pub units: Option<UnitSets>,
     /// How the salient scorer judges by its sequences.
     pub salient_rule: SalientRule,
@@ -97,7 +97,7 @@ impl TrainOptions {
     }
 
     fn units(&self) -> Option<UnitSets> {
-        self.units.or(self.scorers.contains(&ScorerKind::Salient).then_some(UnitSets::Shared))
+        self.units.or(self.scorers.contains(&ScorerKind::Salient).then_some(self.salient_rule.usual_units()))
     }
 
     pub(super) fn settings(&self, languages: Vec<Language>) -> Settings {

@@ -1,6 +1,5 @@
 //! A recording as a list of units, with their times in the audio.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -64,8 +63,8 @@ impl<'a> Labeller<'a> {
     /// The labels in order. Whatever is not speech has none.
     pub fn labels(&self, decoder: Decoder) -> Result<Vec<Label>> {
         let mut labels = Vec::new();
-        let mut add = |times: &mut Timed, frames: &Range<usize>, name: String| {
-            labels.extend(times.take(frames).into_iter().map(|seconds| Label { seconds, name: name.clone() }));
+        let mut add = |times: &Timed, frames: &Range<usize>, name: String| {
+            labels.extend(times.of(frames).into_iter().map(|seconds| Label { seconds, name: name.clone() }));
         };
         match self.source {
             Source::Units(units) => {
@@ -88,26 +87,21 @@ impl<'a> Labeller<'a> {
     }
 }
 
-/// When each frame that has not been taken yet starts in the audio.
+/// When each frame starts in the audio.
 pub(crate) struct Timed {
-    starts_seconds: VecDeque<f64>,
-    first: usize,
+    starts_seconds: Vec<f64>,
     frame_samples: usize,
 }
 
 impl Timed {
     /// Passes each window of a recording's frames to `take`, with whether it is the last.
-    pub fn read(
-        model: &Mixtures,
-        mut decoder: Decoder,
-        mut take: impl FnMut(Array2<f32>, bool, &mut Self),
-    ) -> Result<()> {
+    pub fn read(model: &Mixtures, mut decoder: Decoder, mut take: impl FnMut(Array2<f32>, bool, &Self)) -> Result<()> {
         let frame_samples = HOP_SAMPLES * model.settings.features.hops_per_frame();
-        let mut times = Self { starts_seconds: VecDeque::new(), first: 0, frame_samples };
+        let mut times = Self { starts_seconds: Vec::new(), frame_samples };
         let mut take = |frames: Array2<f32>, is_last, clock: &Clock| {
-            let new = (times.first + times.starts_seconds.len()..).take(frames.nrows());
+            let new = (times.starts_seconds.len()..).take(frames.nrows());
             times.starts_seconds.extend(new.map(|frame| clock.start_seconds((frame * frame_samples) as u64)));
-            take(frames, is_last, &mut times);
+            take(frames, is_last, &times);
         };
         let mut front_end = FrontEnd::new(&model.features);
         while let Some(samples) = next_samples(&mut decoder)? {
@@ -117,12 +111,10 @@ impl Timed {
         Ok(())
     }
 
-    /// The times of these frames, cut at any pause among them. Earlier frames are forgotten.
-    pub fn take(&mut self, frames: &Range<usize>) -> Vec<Range<f64>> {
+    /// The times of these frames, cut at any pause among them.
+    pub fn of(&self, frames: &Range<usize>) -> Vec<Range<f64>> {
         let length = seconds_in(self.frame_samples as u64);
-        let starts =
-            Vec::from_iter(self.starts_seconds.drain(..frames.end - self.first).skip(frames.start - self.first));
-        self.first = frames.end;
-        starts.chunk_by(|a, b| b - a < 1.5 * length).map(|run| run[0]..run[run.len() - 1] + length).collect()
+        let runs = self.starts_seconds[frames.clone()].chunk_by(|a, b| b - a < 1.5 * length);
+        runs.map(|run| run[0]..run[run.len() - 1] + length).collect()
     }
 }

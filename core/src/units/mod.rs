@@ -40,6 +40,8 @@ named_enum! {
         Shared = "shared",
         /// One for women and one for men. The recogniser uses whichever fits the speech better.
         PerGender = "per-gender",
+        /// Four for everyone, from different random starts. The salient scorer listens with all at once.
+        Parallel = "parallel",
     }
 }
 
@@ -49,6 +51,9 @@ impl UnitSets {
         match self {
             Self::Shared => &[("units", 'u', None)],
             Self::PerGender => &[("units-female", 'f', Some(Gender::Female)), ("units-male", 'm', Some(Gender::Male))],
+            Self::Parallel => {
+                &[("units", 'u', None), ("units-2", 'v', None), ("units-3", 'w', None), ("units-4", 'x', None)]
+            }
         }
     }
 
@@ -80,14 +85,15 @@ pub(crate) struct Units {
 impl Units {
     /// From clips that have been read before.
     pub fn train(kind: UnitSets, clips: &[&Clip], seed: u64) -> Result<Self> {
-        let train_set = |&(.., gender): &(_, _, Option<Gender>)| {
+        let train_set = |(&(.., gender), number): (&(_, _, Option<Gender>), u64)| {
+            let seed = seed ^ (number << 32);
             let own = clips.iter().copied().filter(|clip| gender.is_none() || clip.gender == gender);
             let trained = train::train(&sample(own, seed)?, seed);
             trained.map_err(
                 |error| if let Some(gender) = gender { error.about(&format!("{gender} speakers")) } else { error },
             )
         };
-        Ok(Self { kind, sets: kind.members().iter().map(train_set).collect::<Result<_>>()? })
+        Ok(Self { kind, sets: kind.members().iter().zip(0..).map(train_set).collect::<Result<_>>()? })
     }
 
     pub fn load(kind: UnitSets, files: &Files) -> Result<Self> {

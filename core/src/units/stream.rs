@@ -7,7 +7,7 @@ use ndarray::{Array2, ArrayView2, Axis, s};
 
 use super::hmm::{STATES, UNITS};
 use super::lattice::Lattice;
-use super::{Segment, Unit, Units};
+use super::{Segment, Unit, UnitSets, Units};
 
 const LAG_FRAMES: usize = 12;
 /// A steady sound is cut into units of about this length, so that it takes no more memory.
@@ -17,14 +17,24 @@ const MEMORY: f32 = 0.9;
 
 pub struct UnitStream {
     units: Arc<Units>,
-    /// For each set: its emissions for the unsettled frames, and how well it has fitted lately.
+    first_set: usize,
+    /// For each of its sets: its emissions for the unsettled frames, and how well it has fitted lately.
     sets: Vec<(Array2<f32>, f32)>,
     frames_settled: usize,
 }
 
 impl UnitStream {
+    /// With the first of any parallel sets.
     pub fn new(units: Arc<Units>) -> Self {
-        Self { sets: vec![(Array2::zeros((0, STATES * UNITS)), 0.0); units.sets.len()], units, frames_settled: 0 }
+        Self::all(&units).swap_remove(0)
+    }
+
+    /// One for each parallel set, or else one that chooses among the sets.
+    pub fn all(units: &Arc<Units>) -> Vec<Self> {
+        let each = if units.kind == UnitSets::Parallel { 1 } else { units.sets.len() };
+        let sets = vec![(Array2::zeros((0, STATES * UNITS)), 0.0); each];
+        let begin = |first_set| Self { units: units.clone(), first_set, sets: sets.clone(), frames_settled: 0 };
+        (0..units.sets.len()).step_by(each).map(begin).collect()
     }
 
     /// The best units for the speech that this window settles.
@@ -34,7 +44,7 @@ impl UnitStream {
 
     /// Up to `count` accounts of the speech that this window settles, best first.
     pub fn push_n_best(&mut self, frames: ArrayView2<f32>, is_last: bool, count: usize) -> Vec<Vec<Segment>> {
-        for (hmms, (emissions, _)) in self.units.sets.iter().zip(&mut self.sets) {
+        for (hmms, (emissions, _)) in self.units.sets[self.first_set..].iter().zip(&mut self.sets) {
             emissions.append(Axis(0), hmms.emissions(frames).view()).expect("one width");
         }
         let pending = self.sets[0].0.nrows();
@@ -46,7 +56,7 @@ impl UnitStream {
             *fit = MEMORY * *fit + lattice.score(pending);
             (lattice, *fit)
         };
-        let decoded = self.units.sets.iter().zip(&mut self.sets).map(decode).enumerate();
+        let decoded = self.units.sets[self.first_set..].iter().zip(&mut self.sets).map(decode).enumerate();
         let (set, (lattice, _)) = decoded.max_by(|a, b| a.1.1.total_cmp(&b.1.1)).expect("there is a set");
 
         let boundaries = lattice.best_path(pending).into_iter().map(|segment| segment.frames.end);
@@ -57,7 +67,7 @@ impl UnitStream {
         };
         let mut paths = lattice.best_paths(cut, count);
         for Segment { unit, frames } in paths.iter_mut().flatten() {
-            *unit += (set * UNITS) as Unit;
+            *unit += ((self.first_set + set) * UNITS) as Unit;
             *frames = self.frames_settled + frames.start..self.frames_settled + frames.end;
         }
         self.frames_settled += cut;

@@ -14,7 +14,8 @@ fn text(value: &Value) -> &str {
 fn listed_sequences_are_found_in_their_language_where_the_units_are() {
     let scratch = Scratch::default();
     let model = scratch.path("model");
-    train(&model, &invented_corpus(&scratch, "train", 0..18), &["--scorers", "salient"]).succeeds();
+    train(&model, &invented_corpus(&scratch, "train", 0..18), &["--scorers", "salient", "--units", "shared"])
+        .succeeds();
     let listed = cli(&["salient", "--json", "--model", &model, "--top", "3"]).succeeds().json_lines();
     assert_eq!(Vec::from_iter(listed.iter().map(|line| &line["language"])), ["qaa", "qaa", "qaa", "qab", "qab", "qab"]);
     let all = cli(&["salient", "--json", "--model", &model, "--top", "99999"]).succeeds().json_lines();
@@ -37,6 +38,10 @@ fn listed_sequences_are_found_in_their_language_where_the_units_are() {
         wanted.dedup();
         assert_eq!(names, wanted);
     }
+    train(&model, &scratch.path("train.csv"), &["--scorers", "salient"]).succeeds();
+    let found = cli(&["salient", "--json", "--top", "99", "--model", &model, &scratch.path("call.wav")]).json_lines();
+    assert!(["u", "v", "w", "x"].iter().all(|set| found.iter().any(|line| text(&line["sequence"]).starts_with(set))));
+    assert!(found.iter().map(|line| line["start_seconds"].as_f64()).is_sorted());
     cli(&["salient", "--model", "classic"]).exits(2, "no salient scorer");
 }
 

@@ -72,23 +72,28 @@ impl<'a> SalientSequences<'a> {
         Ok(Self { model, scorer, sequences })
     }
 
-    /// Where the best decoding of a recording has these sequences, in order of their ends.
+    /// Where the best decoding of a recording has these sequences, in order.
     pub fn find(&self, decoder: Decoder) -> Result<Vec<Occurrence<'_>>> {
         let mut wanted: HashMap<usize, Vec<&SalientSequence>> = HashMap::new();
         self.sequences.iter().for_each(|sequence| wanted.entry(sequence.position).or_default().push(sequence));
-        let mut stream = UnitStream::new(self.scorer.units.clone());
-        let (mut units, mut starts_seconds, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        // For each stream: its units so far, and when each starts.
+        let begin = |stream| (stream, Vec::new(), Vec::new());
+        let (mut streams, mut found) =
+            (Vec::from_iter(UnitStream::all(&self.scorer.units).into_iter().map(begin)), Vec::new());
         Timed::read(self.model, decoder, |frames, is_last, times| {
-            for segment in stream.push(frames.view(), is_last) {
-                let parts = times.take(&segment.frames);
-                units.push(segment.unit);
-                starts_seconds.push(parts[0].start);
-                for (position, &start) in self.scorer.table.endings(&units).zip(starts_seconds.iter().rev()) {
-                    let at = |&sequence| Occurrence { sequence, seconds: start..parts[parts.len() - 1].end };
-                    found.extend(wanted.get(&position).into_iter().flatten().map(at));
+            for (stream, units, starts_seconds) in &mut streams {
+                for segment in stream.push(frames.view(), is_last) {
+                    let parts = times.of(&segment.frames);
+                    units.push(segment.unit);
+                    starts_seconds.push(parts[0].start);
+                    for (position, &start) in self.scorer.table.endings(units).zip(starts_seconds.iter().rev()) {
+                        let at = |&sequence| Occurrence { sequence, seconds: start..parts[parts.len() - 1].end };
+                        found.extend(wanted.get(&position).into_iter().flatten().map(at));
+                    }
                 }
             }
         })?;
+        found.sort_by(|a: &Occurrence, b| a.seconds.start.total_cmp(&b.seconds.start));
         Ok(found)
     }
 }

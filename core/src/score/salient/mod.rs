@@ -20,7 +20,7 @@ use crate::error::{Result, fail};
 use crate::mixtures;
 use crate::model::Files;
 use crate::named::named_enum;
-use crate::units::{Unit, UnitStream, Units};
+use crate::units::{Unit, UnitSets, UnitStream, Units};
 
 const FILE: &str = "salient";
 const LONGEST: usize = 16;
@@ -42,6 +42,13 @@ impl SalientRule {
         match self {
             Self::Weighted => LONGEST,
             Self::Longest => 4,
+        }
+    }
+
+    pub(crate) fn usual_units(self) -> UnitSets {
+        match self {
+            Self::Weighted => UnitSets::Parallel,
+            Self::Longest => UnitSets::Shared,
         }
     }
 
@@ -78,7 +85,8 @@ impl Salient {
 
 impl Scorer for Salient {
     fn begin(self: Arc<Self>) -> Box<dyn Tally> {
-        Box::new(Matches { stream: UnitStream::new(self.units.clone()), history: Vec::new(), model: self })
+        let begin = |stream| Matches { model: self.clone(), stream, history: Vec::new() };
+        Box::new(Vec::from_iter(UnitStream::all(&self.units).into_iter().map(begin)))
     }
 
     /// Under the rule of the longest match, the winner takes all of the speech.
@@ -102,7 +110,13 @@ struct Matches {
     history: Vec<Unit>,
 }
 
-impl Tally for Matches {
+impl Tally for Vec<Matches> {
+    fn add(&mut self, window: &Window, sums: &mut Sums) {
+        self.iter_mut().for_each(|matches| matches.add(window, sums));
+    }
+}
+
+impl Matches {
     fn add(&mut self, window: &Window, sums: &mut Sums) {
         let (table, known) = (&self.model.table, self.history.len());
         // The best comes last, so that it is what stays in the history.

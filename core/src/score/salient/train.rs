@@ -38,7 +38,8 @@ impl SalientTrainer {
 
 impl Trainer for SalientTrainer {
     fn collector(&self) -> Box<dyn Collector + '_> {
-        Box::new(StreamUnits { trainer: self, stream: UnitStream::new(self.units.clone()), units: Vec::new() })
+        let streams = UnitStream::all(&self.units).into_iter().map(|stream| (stream, Vec::new())).collect();
+        Box::new(StreamUnits { trainer: self, streams })
     }
 
     fn build_without(&mut self, fold: usize) -> Arc<dyn Scorer> {
@@ -52,16 +53,18 @@ impl Trainer for SalientTrainer {
 
 struct StreamUnits<'a> {
     trainer: &'a SalientTrainer,
-    stream: UnitStream,
-    units: Vec<Unit>,
+    streams: Vec<(UnitStream, Vec<Unit>)>,
 }
 
 impl Collector for StreamUnits<'_> {
     fn add(&mut self, window: &Window) {
-        self.units.extend(self.stream.push(window.frames, window.is_last).into_iter().map(|segment| segment.unit));
+        for (stream, units) in &mut self.streams {
+            units.extend(stream.push(window.frames, window.is_last).into_iter().map(|segment| segment.unit));
+        }
     }
 
     fn commit(self: Box<Self>, role: Role) {
-        self.trainer.transcripts.lock().expect("no collector panicked").push(Transcript { role, units: self.units });
+        let transcripts = self.streams.into_iter().map(|(_, units)| Transcript { role, units });
+        self.trainer.transcripts.lock().expect("no collector panicked").extend(transcripts);
     }
 }
