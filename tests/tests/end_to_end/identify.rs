@@ -138,7 +138,7 @@ fn a_mistake_in_the_options_is_a_usage_error_with_or_without_a_server() {
             (["--groups", "en+es"], "only candidate"),
             (["--groups", "en"], "two or more languages"),
             (["--mode", "fast"], "choose from track, route, sample"),
-            (["--channel", "left"], "a number from 0, mix or each"),
+            (["--channel", "middle"], "a number from 0, mix or each"),
             (["--skip-seconds", "-1"], "zero or more"),
             (["--skip-seconds=9", "--max-seconds=5"], "leaves nothing"),
             (["--give-up-seconds", "5"], "only the route mode"),
