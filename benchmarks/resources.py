@@ -12,7 +12,8 @@ from pathlib import Path
 import grpc
 import numpy as np
 import soundfile
-from common import CLI, RATE, RELEASE, ROOT, clips_of, joined, prepare
+from common import CLI, RATE, ROOT, clips_of, joined, prepare
+from serving import serving
 
 sys.path.append(str(ROOT / "proto"))
 messages, services = grpc.protos_and_services("dialtongue/v1/language_id.proto")
@@ -78,16 +79,9 @@ def measure_streams(speech: Path, address: str, server: int) -> None:
 
 
 def measure(speech: Path, scratch: Path) -> None:
-    log = scratch / "log"
-    command: list[str | Path] = [RELEASE / "dialtongue-server", "--model", "classic", "--listen", "127.0.0.1:0"]
-    with log.open("w") as stderr, subprocess.Popen(command, stderr=stderr) as server:
-        try:
-            time.sleep(1)
-            (address,) = re.findall(r"address=(\S+)", log.read_text())
-            measure_streams(speech, address, server.pid)
-            measure_files(speech, scratch, address)
-        finally:
-            server.terminate()
+    with serving('model = "classic"') as server:
+        measure_streams(speech, server.grpc, server.process.pid)
+        measure_files(speech, scratch, server.grpc)
     measure_training(speech, scratch)
 
 

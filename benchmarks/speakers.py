@@ -21,7 +21,8 @@ def accuracy(speech: Path, model: Path) -> None:
 def speed(speech: Path, folder: Path) -> None:
     model, profiles, enrol = folder / "model", folder / "profiles", speech / "speakers-enrol.csv"
     world = clips_of(speech / "speakers-world.csv") + clips_of(speech / "cv-train.csv", ["en"])[:EXTRA_WORLD_CLIPS]
-    trained = run(CLI, "speaker", "train", "--out", model, "--dev", enrol, write_manifest(folder / "world.csv", world))
+    manifest = write_manifest(folder / "world.csv", world)
+    trained = run(CLI, "speaker", "train", "--out", model, "--replace", "--dev", enrol, manifest)
     print(trained.split(".")[0])
 
     enrolment, tests = clips_of(enrol), clips_of(speech / "speakers-test.csv")

@@ -3,4 +3,5 @@
 set -euo pipefail
 
 audio=$(base64 <"$1" | tr -d '\n')
-grpcurl -plaintext -d @ "${2:-127.0.0.1:50051}" dialtongue.v1.LanguageIdService/Identify <<<"{\"audio\": \"$audio\"}"
+grpcurl -plaintext -H "authorization: Bearer ${DIALTONGUE_API_KEY:-none}" -d @ \
+  "${2:-127.0.0.1:50051}" dialtongue.v1.LanguageIdService/Identify <<<"{\"audio\": \"$audio\"}"

@@ -1,6 +1,7 @@
 """Streams a recording to Dialtongue and prints each update. Needs `pip install grpcio grpcio-tools`."""
 
 import argparse
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,8 +26,11 @@ def main() -> None:
     parser.add_argument("address", nargs="?", default="127.0.0.1:50051")
     arguments = parser.parse_args()
 
+    key = os.environ.get("DIALTONGUE_API_KEY")
+    metadata = [("authorization", f"Bearer {key}")] if key else []
     with grpc.insecure_channel(arguments.address) as channel:
-        for response in services.LanguageIdServiceStub(channel).StreamIdentify(requests(arguments.file)):
+        stub = services.LanguageIdServiceStub(channel)
+        for response in stub.StreamIdentify(requests(arguments.file), metadata=metadata):
             result = response.result
             scores = "  ".join(f"{score.language} {score.log_likelihood:6.2f}" for score in result.scores[:3])
             print(f"channel {result.channel}, {result.speech_seconds:5.1f} s:  {scores}")

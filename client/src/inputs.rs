@@ -69,6 +69,11 @@ impl Input {
         self.path.display().to_string()
     }
 
+    /// A pipe gives its bytes only once.
+    pub fn can_be_read_again(&self) -> bool {
+        matches!(self.source(), Ok(Source::File(path)) if path.is_file())
+    }
+
     pub fn decoder(&self, heard: Channels) -> Result<Decoder> {
         let decoder = match self.source()? {
             Source::File(path) => Decoder::open(path, self.raw)?,

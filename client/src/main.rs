@@ -1,7 +1,11 @@
 //! `dialtongue`: the command line.
 
 mod arpa;
+mod bench;
+mod call;
 mod connection;
+mod credentials;
+mod dial;
 mod eval;
 mod identify;
 mod inputs;
@@ -13,10 +17,10 @@ mod terminal;
 mod train;
 mod units;
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use dialtongue_core::Error;
 
 /// glibc's allocator hands a network's buffers back after every layer, and faulting them in again
@@ -34,6 +38,10 @@ const PURGE_DELAY_MS: std::ffi::c_long = 50;
 enum Command {
     /// Tell the language of recordings, or of audio on standard input
     Identify(identify::Arguments),
+    /// Play a recording to a server at the pace of a call, as a gateway would
+    Call(call::Arguments),
+    /// Measure how many live calls a server holds
+    Bench(bench::Arguments),
     /// Train a model, or teach one new languages, from recordings labelled with their language
     Train(train::Arguments),
     /// Measure a model on labelled recordings
@@ -53,13 +61,18 @@ enum Command {
     /// Swap a model's trigram models with n-gram toolkits
     #[command(subcommand)]
     Arpa(arpa::Command),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
     // SAFETY: no other thread has started.
     unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY_OPTION, PURGE_DELAY_MS) };
+    dialtongue_hub::crypto();
     let outcome = match Command::parse() {
         Command::Identify(arguments) => identify::run(arguments),
+        Command::Call(arguments) => call::run(arguments),
+        Command::Bench(arguments) => bench::run(arguments),
         Command::Train(arguments) => train::run(arguments),
         Command::Eval(arguments) => eval::run(arguments),
         Command::CrossValidate(arguments) => eval::cross_validate(arguments),
@@ -68,6 +81,11 @@ fn main() -> ExitCode {
         Command::Speaker(command) => speaker::run(command),
         Command::Models(command) => models::run(command),
         Command::Arpa(command) => arpa::run(command),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "dialtongue", &mut script);
+            std::io::stdout().write_all(&script).map(|()| ExitCode::SUCCESS).map_err(Into::into)
+        }
     };
     outcome.unwrap_or_else(|error| {
         // A reader such as `head` has all that it wanted.

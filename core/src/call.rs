@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::{Result, fail};
-use crate::{Channels, Decoder, Language, Model, Report, Session, SessionOptions, Step};
+use crate::{Channels, Decoder, Language, Model, RawFormat, Report, Session, SessionOptions, Step};
 
 /// What a caller may choose about a call.
 #[derive(Clone, Debug, Default)]
@@ -48,7 +48,9 @@ pub struct Call {
     sessions: Vec<Session>,
     channels: Channels,
     keep_open: bool,
+    max_seconds: f64,
     is_read: bool,
+    is_in_a_hurry: bool,
 }
 
 impl Call {
@@ -56,9 +58,18 @@ impl Call {
     pub fn new(model: Arc<Model>, decoder: Decoder, options: &CallOptions) -> Result<Self> {
         options.check(model.languages())?;
         let CallOptions { channels, keep_open, .. } = *options;
-        let decoder = decoder.between(0.0, options.max_seconds.unwrap_or(f64::INFINITY)).hearing(channels);
+        let max_seconds = options.max_seconds.unwrap_or(f64::INFINITY);
+        let decoder = decoder.between(0.0, max_seconds).hearing(channels);
         let first = Session::new(model, &options.session)?.for_channel(channels.number(0));
-        Ok(Self { decoder, sessions: vec![first], channels, keep_open, is_read: false })
+        Ok(Self {
+            decoder,
+            sessions: vec![first],
+            channels,
+            keep_open,
+            max_seconds,
+            is_read: false,
+            is_in_a_hurry: false,
+        })
     }
 
     /// For pushing bytes to, after [`Step::NeedsBytes`].
@@ -75,8 +86,35 @@ impl Call {
         Ok(())
     }
 
+    /// After [`Step::NeedsBytes`]: the bytes from here on are in another format, as after a transfer.
+    pub fn change_format(&mut self, raw: RawFormat) {
+        let seconds_left = (self.max_seconds - self.audio_seconds()).max(0.0);
+        self.decoder = Decoder::pushed(Some(raw), 0).between(0.0, seconds_left).hearing(self.channels);
+    }
+
+    /// For a live call that has fallen behind. While this is set, all the bytes at hand are read
+    /// first, and a window is skipped if a newer one is waiting.
+    pub fn hurry(&mut self, is_in_a_hurry: bool) {
+        self.is_in_a_hurry = is_in_a_hurry;
+        self.sessions.iter_mut().for_each(|session| session.hurry(is_in_a_hurry));
+    }
+
+    /// How much audio has been decoded.
+    pub fn audio_seconds(&self) -> f64 {
+        self.sessions[0].seconds_pushed()
+    }
+
+    /// After [`Step::NeedsBytes`]: the time that the audio must reach before there can be another
+    /// event. Bytes may be gathered until then at no cost in delay.
+    pub fn due_seconds(&self) -> f64 {
+        self.sessions.iter().map(Session::due_seconds).fold(self.max_seconds, f64::min)
+    }
+
     /// Does a small, bounded piece of work. After an error the call is over.
     pub fn next_event(&mut self) -> Result<Step<Event>> {
+        if self.is_in_a_hurry && !self.is_read && self.read()? {
+            return Ok(Step::Ready(Event::Progress));
+        }
         if let Some(mut event) = self.sessions.iter_mut().find_map(Session::advance) {
             if let Event::Final(report) = &mut event {
                 report.truncated = self.is_read && self.decoder.is_truncated();
@@ -86,6 +124,11 @@ impl Call {
         if self.sessions.iter().all(Session::is_over) && (self.is_read || !self.keep_open) {
             return Ok(Step::End);
         }
+        Ok(if self.read()? { Step::Ready(Event::Progress) } else { Step::NeedsBytes })
+    }
+
+    /// Passes the next block to the sessions; `false` if that takes more bytes.
+    fn read(&mut self) -> Result<bool> {
         match self.decoder.next_block()? {
             Step::Ready(channels) => {
                 for (index, samples) in channels.iter().enumerate() {
@@ -95,12 +138,12 @@ impl Call {
                     self.sessions[index].push(samples);
                 }
             }
-            Step::NeedsBytes => return Ok(Step::NeedsBytes),
+            Step::NeedsBytes => return Ok(false),
             Step::End => {
                 self.is_read = true;
                 self.sessions.iter_mut().for_each(Session::close);
             }
         }
-        Ok(Step::Ready(Event::Progress))
+        Ok(true)
     }
 }

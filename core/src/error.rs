@@ -33,6 +33,9 @@ pub enum Error {
     /// A speaker was enrolled with another model.
     #[error("{0}")]
     Outdated(String),
+    /// A store on another machine did not answer.
+    #[error("{0}")]
+    Unreachable(String),
     /// The audio's source could not be read.
     #[error(transparent)]
     Read(#[from] io::Error),

@@ -1,12 +1,15 @@
 //! What a session says about one channel. With a path added, it is the CLI's JSON line.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Language;
 use crate::named::named_enum;
 
+/// Before this, any speech at all can pass for a language that the model favours.
+const TRUSTED_FROM_SECONDS: f64 = 2.0;
+
 /// The judgement of all the speech so far in one channel.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     /// Counted from 0.
     pub channel: usize,
@@ -25,8 +28,22 @@ pub struct Report {
     /// Where in the audio each identified language is spoken, in order.
     pub segments: Vec<Segment>,
     /// The recording stopped short of what its header promised.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub truncated: bool,
+    /// A server that was behind a live call skipped stale windows, so the scores may differ from a file's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hurried: bool,
+    /// How much audio had to arrive before this report could be given. Delays are measured from there.
+    #[serde(skip)]
+    pub needed_seconds: f64,
+}
+
+impl Report {
+    /// In an update: the language being spoken, once there is enough speech to act on.
+    pub fn language_now(&self) -> Option<&Language> {
+        let latest = self.segments.last().map(|segment| &segment.language).or(self.language.as_ref());
+        latest.filter(|_| self.speech_seconds >= TRUSTED_FROM_SECONDS)
+    }
 }
 
 named_enum! {
@@ -46,12 +63,12 @@ named_enum! {
 }
 
 /// The evidence for one language.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LanguageScore {
     /// The candidate.
     pub language: Language,
     /// The other languages of its group.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub includes: Vec<Language>,
     /// A calibrated natural log, free of priors, up to a constant that all languages share.
     pub log_likelihood: f64,
@@ -61,12 +78,12 @@ pub struct LanguageScore {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub probability_now: Option<f64>,
     /// Each scorer's own value, if asked for.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub raw: Vec<RawScore>,
 }
 
 /// One scorer's value before calibration.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RawScore {
     /// Which scorer.
     pub scorer: String,
@@ -78,7 +95,7 @@ pub struct RawScore {
 }
 
 /// A stretch of the audio in one language.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Segment {
     /// From the start of the audio, silence included.
     pub start_seconds: f64,

@@ -14,6 +14,14 @@ use dialtongue_core::{Error, Model};
 
 use self::source::Source;
 
+/// The cryptography behind all TLS. It is made the process's default too, for libraries that look there.
+pub fn crypto() -> Arc<rustls::crypto::CryptoProvider> {
+    #[allow(deprecated, reason = "it lacks post-quantum key exchange, but the other provider is a long C build")]
+    let provider = rustls::crypto::ring::default_provider();
+    let _ = provider.clone().install_default();
+    Arc::new(provider)
+}
+
 /// Loads a built-in model or a folder, first fetching any weights that it needs.
 pub fn load(name_or_folder: &Path) -> Result<Arc<Model>, Error> {
     load_from(name_or_folder, None)

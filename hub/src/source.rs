@@ -5,7 +5,6 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -58,10 +57,9 @@ impl Source {
                 bail!("{name} is not a proxy address like http://proxy:3128");
             }
         }
-        #[allow(deprecated, reason = "the other provider is a long C build, and the weights are public and pinned")]
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+            .unversioned_rustls_crypto_provider(crate::crypto());
         let config = Agent::config_builder()
             .tls_config(tls.build())
             .user_agent(concat!("dialtongue/", env!("CARGO_PKG_VERSION")))

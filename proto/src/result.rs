@@ -36,6 +36,8 @@ impl From<Report> for v1::Result {
             scores: report.scores.into_iter().map(score).collect(),
             segments: report.segments.into_iter().map(segment).collect(),
             truncated: report.truncated,
+            hurried: report.hurried,
+            needed_seconds: report.needed_seconds,
         }
     }
 }
@@ -74,6 +76,8 @@ impl TryFrom<v1::Result> for Report {
             scores: result.scores.into_iter().map(score).collect::<Result<_>>()?,
             segments: result.segments.into_iter().map(segment).collect::<Result<_>>()?,
             truncated: result.truncated,
+            hurried: result.hurried,
+            needed_seconds: result.needed_seconds,
         })
     }
 }

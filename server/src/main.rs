@@ -1,126 +1,169 @@
-//! `dialtongue-server`: starts up, serves, and shuts down cleanly.
+//! `dialtongue-server`: starts up, serves, reloads, and shuts down cleanly.
 
+mod access;
+mod calls;
+mod failure;
+mod gateways;
 mod grpc;
+mod http;
+mod life;
+mod listener;
+mod metrics;
 mod models;
+mod options;
+mod patience;
 mod pipeline;
+mod redis;
+mod server;
 mod settings;
+mod signals;
+mod trace;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use clap::{CommandFactory, Parser};
+use dialtongue_core::speaker::Verifier;
 use tokio::net::TcpListener;
-use tokio::sync::watch;
+use tracing::field::display;
 use tracing::level_filters::LevelFilter;
-use tracing::{info, warn};
+use tracing::{error, info};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use self::grpc::Speakers;
+use self::gateways::{audiosocket, rtp};
+use self::metrics::METRICS;
 use self::models::Models;
-use self::pipeline::Pipeline;
-use self::settings::Settings;
+use self::server::{Loaded, Server};
+use self::settings::{Flags, LogFormat, Settings};
+use self::signals::{Signal, Signals};
 
 /// glibc's allocator hands a network's buffers back after every layer, and faulting them in again
 /// costs a seventh of the time.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// How long calls that were cut off get to receive their status.
-const LAST_WORDS: Duration = Duration::from_millis(500);
-
-/// Where the server is in its life. It only moves forward.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Phase {
-    Serving,
-    /// Open calls go on, and new ones are refused.
-    Draining,
-    /// Calls that are still open are cut off.
-    Stopping,
-}
+const DIALPLAN_LINGER: Duration = Duration::from_millis(500);
 
 fn main() -> ExitCode {
-    let (error, status) = match Settings::gather().and_then(|settings| start_logging(&settings).map(|()| settings)) {
-        Err(error) => (error, 2),
-        Ok(settings) => match run(&settings) {
-            Ok(()) => return ExitCode::SUCCESS,
-            Err(error) => (error, 1),
-        },
+    let flags = Flags::parse();
+    if let Some(shell) = flags.completions {
+        clap_complete::generate(shell, &mut Flags::command(), "dialtongue-server", &mut std::io::stdout());
+        return ExitCode::SUCCESS;
+    }
+    dialtongue_hub::crypto();
+    let outcome = match Settings::gather(&flags) {
+        Err(error) => Err((error, 2)),
+        Ok(settings) if flags.check_config => check(&settings).map_err(|error| (error, 2)),
+        Ok(settings) => run(settings, flags).map_err(|error| (error, 1)),
     };
-    eprintln!("dialtongue-server: {error:#}");
-    ExitCode::from(status)
+    outcome.map_or_else(
+        |(error, status)| {
+            eprintln!("dialtongue-server: {error:#}");
+            ExitCode::from(status)
+        },
+        |()| ExitCode::SUCCESS,
+    )
 }
 
-fn start_logging(settings: &Settings) -> Result<()> {
-    let level: LevelFilter = settings.log.parse().with_context(|| format!("log = {:?}", settings.log))?;
-    let logs = tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr);
-    // The container decoders comment on every file.
-    let quieter = Targets::new().with_default(level).with_target("symphonia", LevelFilter::OFF);
-    logs.with_ansi(std::io::stderr().is_terminal()).with_target(false).finish().with(quieter).init();
+fn check(settings: &Settings) -> Result<()> {
+    access::tls(settings)?;
+    Models::check(settings)?;
+    settings.speaker_model.as_deref().map(Verifier::load).transpose()?;
+    println!("The settings are valid");
     Ok(())
 }
 
-fn run(settings: &Settings) -> Result<()> {
-    let speakers = settings.speaker_model.as_deref().zip(settings.speaker_profiles.as_deref());
-    let speakers = speakers.map(|(model, profiles)| Speakers::open(model, profiles)).transpose()?;
-    let models = Models::load(&settings.model)?;
-    // The blocking threads are the engine's pool: nothing else runs there.
-    let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    runtime
-        .max_blocking_threads(settings.workers.get())
-        .enable_all()
-        .build()?
-        .block_on(serve(settings, models, speakers))
+fn start_logging(settings: &Settings) {
+    // Libraries comment on every file, and at their finest levels would log headers and audio.
+    let level = settings.log.0.0;
+    let wanted = Targets::new().with_default(LevelFilter::OFF).with_target("dialtongue", level);
+    let logs = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let logs = match settings.log_format.0 {
+        LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).boxed(),
+        LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).boxed(),
+    };
+    tracing_subscriber::registry().with(logs).with(wanted).init();
 }
 
-async fn serve(settings: &Settings, models: Models, speakers: Option<Speakers>) -> Result<()> {
-    let stop_signal = stop_signal()?;
-    let listener =
-        TcpListener::bind(&settings.listen).await.with_context(|| format!("cannot listen on {}", settings.listen))?;
-    let address = listener.local_addr()?;
-    if !address.ip().is_loopback() {
-        ensure!(
-            speakers.is_none(),
-            "anyone who can reach {address} could replace or delete speakers' profiles; listen on loopback, behind a proxy that authenticates"
-        );
-        warn!("anyone who can reach {address} can use this server: it has no TLS or authentication");
-    }
-    let (phase, phases) = watch::channel(Phase::Serving);
-    info!(%address, model = models.default_name(), workers = settings.workers, "listening");
-    let pipeline = Pipeline::new(models, settings.max_upload_bytes(), phases);
+fn run(settings: Settings, flags: Flags) -> Result<()> {
+    start_logging(&settings);
+    // The usual soft limit of 1,024 would be the limit on calls.
+    rlimit::increase_nofile_limit(u64::MAX)?;
+    let loaded = Loaded::new(&settings)?;
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let served = runtime.block_on(async { serve(Server::new(settings, loaded)?, flags).await });
+    runtime.shutdown_background();
+    served
+}
 
-    let wind_down = async {
-        stop_signal.await;
-        info!(grace_seconds = settings.grace_seconds, "draining open calls");
-        phase.send_replace(Phase::Draining);
-        tokio::time::sleep(Duration::from_secs(settings.grace_seconds)).await;
-        phase.send_replace(Phase::Stopping);
-        tokio::time::sleep(LAST_WORDS).await;
-    };
-    tokio::select! {
-        served = grpc::serve(listener, pipeline, speakers) => served?,
-        () = wind_down => {}
+async fn serve(server: Arc<Server>, flags: Flags) -> Result<()> {
+    let mut signals = Signals::watch()?;
+    listen(&server).await?;
+    while let Signal::Reload = signals.next().await {
+        tokio::spawn(reload(server.clone(), flags.clone()));
     }
+    let Settings { grace_seconds, http_listen, .. } = &server.settings;
+    info!(grace_seconds, "draining open calls");
+    let linger = if http_listen.is_some() { DIALPLAN_LINGER } else { Duration::ZERO };
+    server.life.wind_down(Duration::from_secs((*grace_seconds).into()), linger).await;
     info!("stopped");
     Ok(())
 }
 
-/// The handlers are in place on return, so a signal sent just after "listening" is not missed.
-#[cfg(unix)]
-fn stop_signal() -> Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
+async fn listen(server: &Arc<Server>) -> Result<()> {
+    let settings = &server.settings;
+    let bind = async |address: &String| -> Result<(TcpListener, _)> {
+        let socket = listener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+        Ok(socket.local_addr().map(|address| (socket, address))?)
+    };
+    let services = grpc::router(server).await?;
+    let (socket, address) = bind(&settings.listen).await?;
+    tokio::spawn(listener::serve(socket, server.clone(), services, server.life.draining.clone()));
+
+    let (mut http, mut audiosocket, mut rtp) = (None, None, None);
+    if let Some(wanted) = &settings.audiosocket_listen {
+        let (socket, address) = bind(wanted).await?;
+        audiosocket = Some(address);
+        tokio::spawn(audiosocket::serve(socket, server.clone()));
+    }
+    if let Some(wanted) = &settings.rtp_listen {
+        rtp = Some(rtp::serve(wanted, server.clone()).await.with_context(|| format!("cannot listen on {wanted}"))?);
+    }
+    if let Some(wanted) = &settings.http_listen {
+        let (socket, address) = bind(wanted).await?;
+        http = Some(address);
+        // It outlasts the drain, since calls that are still open need their answers.
+        let routes = http::router(server, audiosocket, rtp);
+        tokio::spawn(listener::serve(socket, server.clone(), routes, server.life.stopping.clone()));
+    }
+    let [http, audiosocket, rtp] = [http, audiosocket, rtp].map(|address| address.map(display));
+    let (model, workers) = (server.loaded().models.0[0].name.clone(), settings.workers);
+    info!(%address, http, audiosocket, rtp, model, workers, "listening");
+    Ok(())
 }
 
-#[cfg(windows)]
-fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move { interrupt.recv().await.unwrap_or_default() })
+async fn reload(server: Arc<Server>, flags: Flags) {
+    static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+    let _turn = ONE_AT_A_TIME.lock().await;
+    let load = move || {
+        let (new, old) = (Settings::gather(&flags)?, &server.settings);
+        // Access is checked against the listeners, so new rules cannot be put on the old ones.
+        let shape = |settings: &Settings| {
+            let listeners =
+                [&settings.http_listen, &settings.audiosocket_listen, &settings.rtp_listen].map(Clone::clone);
+            (settings.listen.clone(), listeners)
+        };
+        ensure!(shape(&new) == shape(old), "a change of listeners takes a restart");
+        Loaded::new(&new).map(|loaded| server.replace(loaded))
+    };
+    let outcome = tokio::task::spawn_blocking(load).await.unwrap_or_else(|panic| Err(panic.into()));
+    METRICS.reloads.with_label_values(&[if outcome.is_ok() { "done" } else { "failed" }]).inc();
+    match outcome {
+        Ok(()) => info!("reloaded"),
+        Err(cause) => error!(cause = format!("{cause:#}"), "not reloaded; serving as before"),
+    }
 }

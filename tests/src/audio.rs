@@ -32,6 +32,10 @@ pub fn linear16(samples: &[i16]) -> Vec<u8> {
     samples.iter().flat_map(|sample| sample.to_le_bytes()).collect()
 }
 
+pub fn mulaw(samples: &[i16]) -> Vec<u8> {
+    samples.iter().map(|&sample| audio_codec_algorithms::encode_ulaw(sample)).collect()
+}
+
 /// 16 bits at 8 kHz, with a 44-byte header.
 pub fn wav(channels: &[&[i16]]) -> Vec<u8> {
     let frames = channels.iter().map(|channel| channel.len()).max().unwrap();

@@ -3,15 +3,17 @@
 mod audio;
 mod hub;
 mod programs;
+mod web;
 
 use std::path::{Path, PathBuf};
 
 pub use self::audio::{
-    decoded, invented_corpus, invented_model, invented_speech, invented_voice, linear16, ringback, sample, samples_of,
-    tone, wav,
+    decoded, invented_corpus, invented_model, invented_speech, invented_voice, linear16, mulaw, ringback, sample,
+    samples_of, tone, wav,
 };
 pub use self::hub::Hub;
-pub use self::programs::{Ran, Server, cli, command, identify_bytes, run, server_command};
+pub use self::programs::{Background, Ran, Server, cli, command, free_port, identify_bytes, run, server_command};
+pub use self::web::{Receiver, Socket, WEBHOOK_SECRET, answer, eventually, request};
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the crate is inside the workspace")

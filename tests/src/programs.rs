@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::thread::{self, JoinHandle};
 
 use dialtongue_proto::v1::language_id_service_client::LanguageIdServiceClient;
@@ -99,10 +100,31 @@ impl Ran {
     }
 }
 
-/// A running `dialtongue-server`, killed when dropped.
+/// A program that is killed when this is dropped.
+pub struct Background(pub Child);
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// For programs that cannot choose a port themselves. It is below those that the system hands out.
+pub fn free_port() -> u16 {
+    static NEXT: AtomicU16 = AtomicU16::new(21_000);
+    std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed))
+        .find(|&port| std::net::TcpListener::bind(("127.0.0.1", port)).is_ok())
+        .unwrap()
+}
+
+/// A running `dialtongue-server`. The addresses of listeners that are off are empty.
 pub struct Server {
     pub address: String,
-    child: Child,
+    pub http: String,
+    pub audiosocket: String,
+    pub rtp: String,
+    child: Background,
     log: Option<JoinHandle<String>>,
 }
 
@@ -112,15 +134,29 @@ impl Server {
         Self::spawn(server_command(arguments).args(["--listen", "127.0.0.1:0"]))
     }
 
+    /// With every listener on, and this text as its file of settings.
+    pub fn with_settings(settings: &str) -> Self {
+        Self::with_file(&crate::Scratch::default().write("server.toml", settings))
+    }
+
+    pub fn with_file(path: &str) -> Self {
+        let listeners = ["--http-listen", "--audiosocket-listen", "--rtp-listen"].map(|flag| [flag, "127.0.0.1:0"]);
+        Self::start(&[listeners.as_flattened(), &["--config", path]].concat())
+    }
+
     pub fn spawn(command: &mut Command) -> Self {
         let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
         let (mut stderr, mut log) = (BufReader::new(child.stderr.take().unwrap()), String::new());
-        while !log.contains("address=") {
+        while !log.contains("listening") {
             assert!(stderr.read_line(&mut log).unwrap() > 0, "the server did not start: {log}");
         }
-        let address = log.split("address=").nth(1).unwrap().split_whitespace().next().unwrap().to_owned();
+        // As text or as JSON.
+        let fields = log.lines().last().unwrap().replace("\":\"", "=").replace('"', " ");
+        let [address, http, audiosocket, rtp] = ["address=", "http=", "audiosocket=", "rtp="].map(|name| {
+            fields.split_whitespace().find_map(|field| field.strip_prefix(name)).unwrap_or_default().into()
+        });
         let log = thread::spawn(move || stderr.read_to_string(&mut log).map(|_| log).unwrap());
-        Self { address, child, log: Some(log) }
+        Self { address, http, audiosocket, rtp, child: Background(child), log: Some(log) }
     }
 
     pub async fn channel(&self) -> Channel {
@@ -132,19 +168,16 @@ impl Server {
     }
 
     pub fn terminate(&self) {
-        run(Command::new("sh").args(["-c", &format!("kill -TERM {}", self.child.id())]), &[]).succeeds();
+        self.signal("TERM");
+    }
+
+    pub fn signal(&self, name: &str) {
+        run(Command::new("sh").args(["-c", &format!("kill -{name} {}", self.child.0.id())]), &[]).succeeds();
     }
 
     /// Waits for it to exit; `stderr` is its whole log.
     pub fn wait(mut self) -> Ran {
-        let status = self.child.wait().unwrap().code();
+        let status = self.child.0.wait().unwrap().code();
         Ran { status, stdout: String::new(), stderr: self.log.take().unwrap().join().unwrap() }
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }

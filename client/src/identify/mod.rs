@@ -19,8 +19,10 @@ use dialtongue_core::{Event, Model, Outcome};
 
 use self::local::Local;
 use self::options::Judging;
+pub use self::output::plain_line;
 use self::output::{Output, Shown};
 use self::remote::Remote;
+use crate::credentials::Credentials;
 use crate::inputs::{Headerless, Input};
 use crate::terminal::complain;
 
@@ -46,6 +48,8 @@ pub struct Arguments {
     shown: Shown,
     #[command(flatten)]
     headerless: Headerless,
+    #[command(flatten)]
+    credentials: Credentials,
 }
 
 /// The engine, in this process or behind a server.
@@ -63,7 +67,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let options = arguments.judging.into_options(arguments.shown.raw_scores, !output.wants_updates());
     // Leaked, so that the process can end while a worker still waits on a pipe.
     let engine: &dyn Engine = match &arguments.server {
-        Some(url) => Box::leak(Box::new(Remote::connect(url, arguments.model.as_deref(), options)?)),
+        Some(url) => {
+            Box::leak(Box::new(Remote::connect(url, &arguments.credentials, arguments.model.as_deref(), options)?))
+        }
         None => Box::leak(Box::new(Local::load(&arguments.model.unwrap_or(Model::DEFAULT.into()), options)?)),
     };
 

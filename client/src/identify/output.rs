@@ -141,7 +141,7 @@ fn print_json(line: &impl Serialize) -> io::Result<()> {
     writeln!(io::stdout(), "{}", serde_json::to_string(line)?)
 }
 
-fn plain_line(name: &str, report: &Report, is_final: bool) -> String {
+pub fn plain_line(name: &str, report: &Report, is_final: bool) -> String {
     let scores =
         report.scores.iter().take(SCORES_IN_A_LINE).map(|score| {
             format!("  {} {:.1}% ({:.2})", score.language, 100.0 * score.probability, score.log_likelihood)

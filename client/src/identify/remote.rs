@@ -1,9 +1,12 @@
 //! Streams audio to a server, and passes on its updates as they arrive.
 
+use std::collections::HashMap;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use backon::{BlockingRetryable, ExponentialBuilder};
 use dialtongue_core::{CallOptions, Error, Event, Language};
 use dialtongue_proto::v1::language_id_service_client::LanguageIdServiceClient;
 use dialtongue_proto::v1::stream_identify_request::Part;
@@ -11,13 +14,17 @@ use dialtongue_proto::v1::{Config, Model, StreamIdentifyRequest};
 use tokio::runtime::Runtime;
 use tokio::sync::{mpsc, oneshot};
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::transport::Channel;
+use tonic::Status;
 
 use super::Engine;
-use crate::connection::{Connection, STREAMS, explain};
+use crate::connection::{Channel, Connection, STREAMS, explain, is_passing};
+use crate::credentials::Credentials;
 use crate::inputs::Input;
 
 const CHUNK_BYTES: usize = 64 * 1024;
+/// About 6 s in all, which is time for a load balancer to find that a replica has gone.
+const RETRIES: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_max_times(5);
 
 pub struct Remote {
     runtime: Runtime,
@@ -28,8 +35,8 @@ pub struct Remote {
 
 impl Remote {
     /// Checks the server, model and options once, so that a mistake is not reported for every file.
-    pub fn connect(url: &str, model: Option<&Path>, options: CallOptions) -> Result<Self> {
-        let Connection { runtime, channel, models } = Connection::open(url)?;
+    pub fn connect(url: &str, credentials: &Credentials, model: Option<&Path>, options: CallOptions) -> Result<Self> {
+        let Connection { runtime, channel, models } = Connection::open(url, credentials)?;
         let model = choose(&models, model)?;
         options.check(&model.languages.iter().map(|tag| tag.parse()).collect::<Result<Vec<Language>, _>>()?)?;
         Ok(Self { runtime, client: LanguageIdServiceClient::new(channel), model: model.name.clone(), options })
@@ -48,7 +55,34 @@ fn choose<'a>(models: &'a [Model], wanted: Option<&Path>) -> Result<&'a Model, E
 }
 
 impl Engine for Remote {
+    /// A file that is cut off is sent again. It gives the same events, so those already passed on are left out.
     fn identify(&self, input: &Input, emit: &dyn Fn(Event)) -> Result<()> {
+        let mut emitted = HashMap::<usize, usize>::new();
+        let attempt = || {
+            let mut seen = HashMap::<usize, usize>::new();
+            self.stream(input, &mut |event| {
+                let (Event::Update(report) | Event::Final(report)) = &event else { return };
+                let [seen, emitted] = [&mut seen, &mut emitted].map(|counts| counts.entry(report.channel).or_default());
+                *seen += 1;
+                if seen > emitted {
+                    *emitted = *seen;
+                    emit(event);
+                }
+            })
+        };
+        let is_worth_retry =
+            |error: &anyhow::Error| input.can_be_read_again() && error.downcast_ref().is_some_and(is_passing);
+        let outcome = attempt.retry(RETRIES).when(is_worth_retry).call();
+        outcome.map_err(|error| error.downcast().map_or_else(|error| error, explain))
+    }
+
+    fn threads(&self) -> usize {
+        STREAMS
+    }
+}
+
+impl Remote {
+    fn stream(&self, input: &Input, emit: &mut dyn FnMut(Event)) -> Result<()> {
         let reader = input.reader()?;
         let config = Config { model: self.model.clone(), ..Config::new(&self.options, input.raw) };
         let (sender, requests) = mpsc::channel(2);
@@ -62,26 +96,20 @@ impl Engine for Remote {
 
         self.runtime.block_on(async {
             let mut client = self.client.clone();
-            let mut responses =
-                client.stream_identify(ReceiverStream::new(requests)).await.map_err(explain)?.into_inner();
+            let mut responses = client.stream_identify(ReceiverStream::new(requests)).await?.into_inner();
             let mut is_final = false;
             loop {
                 let response = responses.message().await;
                 if let Ok(error) = fault.try_recv() {
                     return Err(Error::Read(error).into());
                 }
-                let Some(response) = response.map_err(explain)? else { break };
+                let Some(response) = response? else { break };
                 let report = response.result.context("the server sent an empty response")?.try_into()?;
                 is_final = response.is_final;
                 emit(if is_final { Event::Final(report) } else { Event::Update(report) });
             }
-            ensure!(is_final, "the server ended the stream without a final result");
-            Ok(())
+            if is_final { Ok(()) } else { Err(Status::unavailable("the stream ended without a final result").into()) }
         })
-    }
-
-    fn threads(&self) -> usize {
-        STREAMS
     }
 }
 

@@ -8,10 +8,10 @@ use dialtongue_core::speaker::{Enrolled, Profiles, Verdict, Verifier};
 use dialtongue_core::{Channels, Error};
 use dialtongue_proto::v1::speaker_service_client::SpeakerServiceClient;
 use dialtongue_proto::v1::{self, Recording};
-use tonic::transport::Channel;
 use tonic::{Code, Response, Status};
 
-use crate::connection::{Connection, explain};
+use crate::connection::{Channel, Connection, explain};
+use crate::credentials::Credentials;
 use crate::inputs::Input;
 
 #[derive(Args)]
@@ -22,6 +22,8 @@ pub struct Place {
     /// Use this server's model and profiles, such as http://127.0.0.1:50051 [env: DIALTONGUE_SERVER]
     #[arg(long, value_name = "URL")]
     server: Option<String>,
+    #[command(flatten)]
+    credentials: Credentials,
 }
 
 pub enum Desk {
@@ -34,7 +36,7 @@ pub type Judge<'a> = Box<dyn Fn(&Input) -> Result<Verdict> + Sync + 'a>;
 
 impl Desk {
     /// Only enrolment makes a folder of profiles, so to anything else a missing one is a slip.
-    pub fn open(Place { mut profiles, mut server }: Place, may_be_new: bool) -> Result<Self> {
+    pub fn open(Place { mut profiles, mut server, credentials }: Place, may_be_new: bool) -> Result<Self> {
         // Either flag beats both variables.
         if profiles.is_none() && server.is_none() {
             let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
@@ -48,7 +50,7 @@ impl Desk {
             (Some(folder), None) => {
                 Err(anyhow!("there is no folder {}; enrolling a speaker makes it", folder.display()))
             }
-            (None, Some(url)) => Connection::open(&url).map(Self::Remote),
+            (None, Some(url)) => Connection::open(&url, &credentials).map(Self::Remote),
             _ => {
                 Err(Error::Options("pass --profiles or --server, or set the variable of just one of them".into())
                     .into())

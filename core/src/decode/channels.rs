@@ -29,7 +29,7 @@ impl Channels {
     }
 
     /// The recording's number for the `index`th channel that is heard.
-    pub(crate) fn number(self, index: usize) -> usize {
+    pub fn number(self, index: usize) -> usize {
         if let Self::Only(channel) = self { channel } else { index }
     }
 

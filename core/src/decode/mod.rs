@@ -153,7 +153,7 @@ impl Decoder {
     }
 
     /// Whether pushed bytes are being held until their container is complete.
-    pub(crate) fn is_holding(&self) -> bool {
+    pub fn is_holding(&self) -> bool {
         self.stream.is_none() && matches!(sniff::form(self.input.bytes(), self.raw), Ok(Form::Container(_)))
     }
 

@@ -24,6 +24,10 @@ named_enum! {
     }
 }
 
+/// What the reference encoder makes of zeros.
+const GSM_SILENCE: &[u8; 33] =
+    b"\xd8\x20\xa2\xe1\x5a\x50\x00\x49\x24\x92\x49\x24\x50\x00\x49\x24\x92\x49\x24\x50\x00\x49\x24\x92\x49\x24\x50\x00\x49\x24\x92\x49\x24";
+
 /// What a header would have said.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RawFormat {
@@ -55,12 +59,17 @@ impl RawFormat {
 
     /// The format that Asterisk and SoX mean by the file's extension.
     pub fn from_extension(path: &Path) -> Option<Self> {
-        let (encoding, rate_hz) = match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+        Self::from_name(path.extension()?.to_str()?)
+    }
+
+    /// The format that Asterisk and SoX mean by a name such as `ulaw` or `slin16`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        let (encoding, rate_hz) = match name.to_ascii_lowercase().replace("slin", "sln").as_str() {
             "ulaw" | "mulaw" | "ul" | "ulw" | "pcmu" => (Encoding::Mulaw, 8_000),
             "alaw" | "al" | "alw" | "pcma" => (Encoding::Alaw, 8_000),
             "gsm" => (Encoding::Gsm, 8_000),
             "g722" => (Encoding::G722, 16_000),
-            "sln" | "slin" | "raw" => (Encoding::Linear16, 8_000),
+            "sln" | "raw" => (Encoding::Linear16, 8_000),
             "sln44" => (Encoding::Linear16, 44_100),
             name @ ("sln12" | "sln16" | "sln24" | "sln32" | "sln48" | "sln96" | "sln192") => {
                 (Encoding::Linear16, 1_000 * name[3..].parse::<u32>().ok()?)
@@ -68,6 +77,38 @@ impl RawFormat {
             _ => return None,
         };
         Some(Self { encoding, layout: Layout { rate_hz, channels: 1 } })
+    }
+
+    /// The bytes in the least piece that can be decoded, and the samples of each channel that it holds.
+    pub fn block(&self) -> (usize, usize) {
+        let (bytes, frames) = match self.encoding {
+            Encoding::Mulaw | Encoding::Alaw => (1, 1),
+            Encoding::Linear16 => (2, 1),
+            Encoding::Float32 => (4, 1),
+            Encoding::Gsm => (33, 160),
+            Encoding::G722 => (1, 2),
+        };
+        (bytes * self.layout.channels, frames)
+    }
+
+    /// How long this many bytes last.
+    pub fn seconds_in(&self, bytes: usize) -> f64 {
+        let (block_bytes, frames) = self.block();
+        (bytes * frames) as f64 / (block_bytes as f64 * f64::from(self.layout.rate_hz))
+    }
+
+    /// Bytes that stand in for lost ones.
+    pub fn silence(&self, seconds: f64) -> Vec<u8> {
+        let (block_bytes, frames) = self.block();
+        let blocks = self.layout.frames_in(seconds) as usize / frames;
+        let byte = match self.encoding {
+            Encoding::Mulaw => 0xff,
+            Encoding::Alaw => 0xd5,
+            Encoding::G722 => 0xfa,
+            Encoding::Linear16 | Encoding::Float32 => 0,
+            Encoding::Gsm => return GSM_SILENCE.repeat(blocks),
+        };
+        vec![byte; blocks * block_bytes]
     }
 
     /// How the audio is coded.

@@ -23,6 +23,8 @@ struct Step {
     /// The position of its first sample in the audio.
     start: u64,
     samples: Box<[f32]>,
+    /// How much audio had come when it was kept.
+    kept_at: u64,
 }
 
 /// Samples go in; the speech among them queues up, joined end to end.
@@ -39,6 +41,8 @@ pub struct Gate {
     /// How much of the first step in the queue has been taken.
     taken: usize,
     queued: usize,
+    /// How much audio had to come before the speech that has been taken could be.
+    pub needed: u64,
     pub clock: Clock,
 }
 
@@ -64,6 +68,7 @@ impl Gate {
             queue,
             taken: 0,
             queued: 0,
+            needed: 0,
             clock,
         }
     }
@@ -78,7 +83,7 @@ impl Gate {
         let recent = std::mem::replace(&mut self.recent, rest);
         let log_odds = self.network.log_odds(self.features.of(&recent[..OVERLAP_SAMPLES + whole]).view());
         for (samples, log_odds) in recent[OVERLAP_SAMPLES..].chunks(STEP_SAMPLES).zip(log_odds.rows()) {
-            self.undecided.push_back(Step { start: self.next_start, samples: samples.into() });
+            self.undecided.push_back(Step { start: self.next_start, samples: samples.into(), kept_at: 0 });
             self.next_start += STEP_SAMPLES as u64;
             self.latest_log_odds = std::array::from_fn(|lag| log_odds[lag]);
             self.decide(LAGS - 1);
@@ -89,7 +94,7 @@ impl Gate {
     pub fn finish(&mut self) {
         self.decide(0);
         let samples = self.recent.split_off(OVERLAP_SAMPLES).into();
-        self.admit(Step { start: self.next_start, samples });
+        self.admit(Step { start: self.next_start, samples, kept_at: 0 });
     }
 
     /// Decides the oldest steps for as long as the network is sure, or they are `deadline` steps old.
@@ -111,7 +116,7 @@ impl Gate {
     fn admit(&mut self, step: Step) {
         if self.is_open {
             self.queued += step.samples.len();
-            self.queue.push_back(step);
+            self.queue.push_back(Step { kept_at: self.next_start, ..step });
         }
     }
 
@@ -120,13 +125,20 @@ impl Gate {
         self.queued
     }
 
+    /// The position that the audio must reach before `count` samples of speech can be waiting.
+    pub fn earliest_with(&self, count: usize) -> u64 {
+        let missing = count.saturating_sub(self.queued + self.undecided.len() * STEP_SAMPLES);
+        self.next_start + missing.max(1).next_multiple_of(STEP_SAMPLES) as u64
+    }
+
     /// Takes the next samples of speech: `most`, or all that are waiting.
     pub fn take(&mut self, most: usize) -> Vec<f32> {
         let count = most.min(self.queued);
         self.queued -= count;
         let mut speech = Vec::with_capacity(count);
         while speech.len() < count {
-            let Step { start, samples } = &self.queue[0];
+            let Step { start, samples, kept_at } = &self.queue[0];
+            self.needed = *kept_at;
             let part = &samples[self.taken..samples.len().min(self.taken + count - speech.len())];
             self.clock.advance(start + self.taken as u64, part.len());
             speech.extend_from_slice(part);

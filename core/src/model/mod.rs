@@ -19,12 +19,14 @@ use self::manifest::Manifest;
 pub use self::tensors::{Files, Tensors};
 use crate::Language;
 use crate::cascade::Cascade;
-use crate::engine::Engine;
+use crate::engine::{Engine, TICK_SAMPLES};
 use crate::error::{Error, Result, fail};
 use crate::mixtures::Mixtures;
 use crate::whisper::{Network, Whisper};
 
 const NOT_FOR_LANGUAGES: &str = "it verifies speakers, and does not tell languages apart";
+
+const PAGE_BYTES: usize = 4_096;
 
 static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/models");
 
@@ -126,6 +128,17 @@ impl Model {
 
     pub(crate) fn engine_as<E: Engine>(&self) -> Option<&E> {
         (self.engine.as_ref() as &dyn Any).downcast_ref()
+    }
+
+    /// Runs every scorer once, so that the first call does not wait for weights to be read from disk.
+    pub fn warm_up(&self) {
+        let mut listener = self.engine.clone().listen();
+        listener.hear(&[0.0; TICK_SAMPLES as usize], true);
+        // Silence is vetoed before it reaches the larger network.
+        for whisper in self.engine.networks() {
+            std::hint::black_box(whisper.bytes().iter().step_by(PAGE_BYTES).fold(0, |sum, byte| sum ^ byte));
+        }
+        listener.judge(0..TICK_SAMPLES, &|_| true);
     }
 
     /// The languages that it tells apart.

@@ -77,9 +77,19 @@ pub struct Ear {
     pub judge: Arc<Judge>,
     pub gate: Gate,
     pub listener: Box<dyn Listener>,
+    pub is_in_a_hurry: bool,
+    pub has_skipped: bool,
 }
 
 impl Ear {
+    /// Whether to leave a window unscored, because there is a hurry and the speech for the next one,
+    /// which ends at this position, is already waiting.
+    pub fn skips_to(&mut self, position: u64) -> bool {
+        let skips = self.is_in_a_hurry && !self.is_incremental() && self.now() + self.gate.queued() as u64 >= position;
+        self.has_skipped |= skips;
+        skips
+    }
+
     /// The position of the end of the speech that has been heard.
     pub fn now(&self) -> u64 {
         self.gate.clock.position()

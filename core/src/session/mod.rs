@@ -78,7 +78,8 @@ impl Session {
             Mode::Sample => Box::new(Sample::default()),
         };
         let gate = Gate::starting_at(self.samples_pushed + self.samples_to_skip());
-        let ear = Ear { judge: self.judge.clone(), gate, listener: self.judge.engine.clone().listen() };
+        let listener = self.judge.engine.clone().listen();
+        let ear = Ear { judge: self.judge.clone(), gate, listener, is_in_a_hurry: false, has_skipped: false };
         (self.work, self.is_closed) = (Some(Box::new((ear, policy))), false);
     }
 
@@ -103,6 +104,20 @@ impl Session {
         }
     }
 
+    /// See [`Call::hurry`](crate::Call::hurry).
+    pub(crate) fn hurry(&mut self, is_in_a_hurry: bool) {
+        self.work.iter_mut().for_each(|work| work.0.is_in_a_hurry = is_in_a_hurry);
+    }
+
+    pub(crate) fn seconds_pushed(&self) -> f64 {
+        seconds_in(self.samples_pushed)
+    }
+
+    /// The time that the audio must reach before [`advance`](Self::advance) can have more to do.
+    pub(crate) fn due_seconds(&self) -> f64 {
+        self.work.as_ref().map_or(f64::INFINITY, |work| seconds_in(work.0.gate.earliest_with(TICK_SAMPLES as usize)))
+    }
+
     /// Works through the next half second of speech, which is the costly part; `None` if none is waiting.
     pub fn advance(&mut self) -> Option<Event> {
         let (ear, policy) = self.work.as_deref_mut()?;
@@ -125,6 +140,8 @@ impl Session {
         let report = Report {
             channel: self.channel,
             audio_seconds,
+            needed_seconds: if is_last { audio_seconds } else { seconds_in(ear.gate.needed) },
+            hurried: ear.has_skipped,
             ..findings.into_report(&self.judge, self.options.raw_scores)
         };
         self.work.take_if(|_| is_final);

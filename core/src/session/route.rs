@@ -1,7 +1,7 @@
 //! `route`: looks at the opening speech as it grows, and stops at the first decision.
 
 use super::ear::Ear;
-use super::stretch::Stretch;
+use super::stretch::{BLOCK_SAMPLES, Stretch};
 use super::{Findings, Policy, Tick};
 use crate::engine::{SECOND, TICK_SAMPLES};
 use crate::{Outcome, seconds_in};
@@ -13,6 +13,10 @@ const EARLY_LOOKS: [u64; 4] = [2, 4, 6, 12];
 const TICKS_BETWEEN_LATE_LOOKS: u64 = 8;
 /// Less speech seldom settles anything that the cheapest scorer leaves open.
 const STUDIED_FROM_SAMPLES: u64 = 2 * SECOND;
+
+fn is_look(tick: u64) -> bool {
+    EARLY_LOOKS.contains(&tick) || tick.is_multiple_of(TICKS_BETWEEN_LATE_LOOKS)
+}
 
 pub struct Route {
     stretch: Stretch,
@@ -33,12 +37,12 @@ impl Policy for Route {
         self.start_seconds.get_or_insert_with(|| ear.gate.clock.start_seconds(0));
         let (now, tick) = (ear.now(), ear.now() / TICK_SAMPLES);
         self.is_over = is_last || seconds_in(now) >= self.give_up_seconds;
-        if !(self.is_over
-            || ear.is_incremental()
-            || EARLY_LOOKS.contains(&tick)
-            || tick.is_multiple_of(TICKS_BETWEEN_LATE_LOOKS))
-        {
-            return Tick::Quiet;
+        if !self.is_over && !ear.is_incremental() {
+            let next_look = (tick + 1..).find(|&tick| is_look(tick)).expect("looks never end");
+            // A full block must be scored, or the next span would be too long.
+            if !is_look(tick) || (!now.is_multiple_of(BLOCK_SAMPLES) && ear.skips_to(next_look * TICK_SAMPLES)) {
+                return Tick::Quiet;
+            }
         }
         let is_worth_study = self.is_over || now >= STUDIED_FROM_SAMPLES;
         self.stretch.rescore(now, |span, known| if is_worth_study { ear.study(span, known) } else { ear.glance(span) });

@@ -65,14 +65,15 @@ impl Track {
         }
         if length < if is_opening { OPENING_SAMPLES } else { PROBE_SAMPLES } && !is_last {
             let is_due = ear.is_incremental() || (is_opening && length.is_multiple_of(SECOND));
-            if !(self.wants_updates && is_due) {
+            if !(self.wants_updates && is_due) || ear.skips_to(span.end + SECOND) {
                 return Tick::Quiet;
             }
             self.preview = ear.glance(span);
             return Tick::News;
         }
-        let probe =
-            if length >= SECOND || ear.is_incremental() { ear.glance(span.clone()) } else { Evidence::default() };
+        let is_stale = !is_opening && ear.skips_to(span.end + PROBE_SAMPLES);
+        let is_scored = (length >= SECOND || ear.is_incremental()) && !is_stale;
+        let probe = if is_scored { ear.glance(span.clone()) } else { Evidence::default() };
         let surprise = ear.judge.surprise(&self.current.evidence(), &probe);
         if surprise > DOUBT_FROM && length >= SECOND {
             self.open_doubt(ear, if surprise > SWITCH_FROM { PROBE_SAMPLES } else { FIRST_LOOK_SAMPLES });

@@ -7,6 +7,7 @@
 mod dictionary;
 pub(crate) mod dtw;
 mod eval;
+mod folder;
 mod profile;
 mod store;
 mod train;
@@ -22,7 +23,7 @@ pub(crate) use self::dictionary::Dictionary;
 use self::dtw::Wanted;
 pub use self::eval::{SpeakerMetrics, evaluate};
 pub use self::profile::{Enrolled, Profile};
-pub use self::store::Profiles;
+pub use self::store::{Profiles, Shelf};
 pub use self::train::{TrainedVerifier, train};
 use self::voice::{Token, Voice};
 use crate::Decoder;

@@ -1,40 +1,62 @@
-//! `SpeakerService`. Each request is one job on the engine's pool. Names are kept out of the log, so
-//! that deleting a profile leaves nothing of its speaker.
+//! `SpeakerService`. Each request is one job, on a thread apart from the calls'. Names are kept out of
+//! the log, so that deleting a profile leaves nothing of its speaker.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use dialtongue_core::speaker::{Profiles, Verifier};
 use dialtongue_core::{Error, Result};
 use dialtongue_proto::v1;
 use dialtongue_proto::v1::speaker_service_server::SpeakerService;
+use tokio::sync::Semaphore;
 use tonic::{Request, Response, Status};
 use tracing::info;
 
-use crate::pipeline::Failure;
+use super::request::context;
+use super::shelf::SharedShelf;
+use crate::failure::Failure;
+use crate::server::Server;
 
 const MOST_RECORDINGS: usize = 1_000;
 
 type Answer<T> = Result<Response<T>, Status>;
 
-#[derive(Clone)]
-pub struct Speakers(Arc<(Verifier, Profiles)>);
+pub struct Speakers {
+    server: Arc<Server>,
+    verifier: Arc<Verifier>,
+    jobs: Arc<Semaphore>,
+}
 
 impl Speakers {
-    pub fn open(model: &Path, profiles: &Path) -> Result<Self> {
-        let (verifier, profiles) = (Verifier::load(model)?, Profiles::new(profiles, Profiles::DEFAULT_TENANT));
-        profiles.prepare().map(|()| Self(Arc::new((verifier, profiles))))
+    /// `None` if the settings name no speaker model.
+    pub fn open(server: &Arc<Server>) -> Result<Option<Self>> {
+        let Some(model) = &server.settings.speaker_model else { return Ok(None) };
+        let (verifier, jobs) = (Verifier::load(model)?.into(), Semaphore::new(server.settings.workers.get()).into());
+        server.settings.speaker_profiles.as_deref().map(Profiles::prepare).transpose()?;
+        Ok(Some(Self { server: server.clone(), verifier, jobs }))
     }
 
-    async fn run<T: Send + 'static>(
+    fn profiles_of(&self, tenant: &str) -> Profiles {
+        match (&self.server.settings.speaker_profiles, &self.server.redis) {
+            (Some(folder), _) => Profiles::new(folder, tenant),
+            (None, Some(redis)) => Profiles::on(SharedShelf { redis: redis.clone(), tenant: tenant.into() }),
+            (None, None) => unreachable!("the settings were checked"),
+        }
+    }
+
+    async fn run<M: Send + 'static, T: Send + 'static>(
         &self,
         action: &str,
-        job: impl FnOnce(&Verifier, &Profiles) -> Result<T> + Send + 'static,
+        request: Request<M>,
+        job: fn(M, &Verifier, &Profiles) -> Result<T>,
     ) -> Answer<T> {
-        let shared = self.0.clone();
-        let outcome = tokio::task::spawn_blocking(move || job(&shared.0, &shared.1)).await;
-        let answer = outcome.map_or(Err(Failure::Panicked), |done| Ok(done?)).map_err(Status::from);
-        info!(action, code = ?answer.as_ref().map_or_else(Status::code, |_| tonic::Code::Ok), "speaker request");
+        let (caller, bounds) = context(&request);
+        let (verifier, profiles) = (self.verifier.clone(), self.profiles_of(&caller.tenant.name));
+        let held = (self.jobs.clone().acquire_owned().await, bounds);
+        let work = move || (job(request.into_inner(), &verifier, &profiles), drop(held)).0;
+        let outcome = tokio::task::spawn_blocking(work).await;
+        let answer = outcome.map_or(Err(Failure::panicked()), |done| Ok(done?)).map_err(Status::from);
+        let code = answer.as_ref().map_or_else(Status::code, |_| tonic::Code::Ok);
+        info!(action, key = &*caller.tenant.name, ?code, "speaker request");
         answer.map(Response::new)
     }
 }
@@ -42,8 +64,7 @@ impl Speakers {
 #[tonic::async_trait]
 impl SpeakerService for Speakers {
     async fn enrol(&self, request: Request<v1::EnrolRequest>) -> Answer<v1::EnrolResponse> {
-        let v1::EnrolRequest { speaker, recordings, replace } = request.into_inner();
-        let enrol = move |verifier: &Verifier, profiles: &Profiles| {
+        self.run("enrol", request, |v1::EnrolRequest { speaker, recordings, replace }, verifier, profiles| {
             if recordings.len() > MOST_RECORDINGS {
                 return Err(Error::Limit(format!("there are more than {MOST_RECORDINGS} recordings")));
             }
@@ -51,30 +72,30 @@ impl SpeakerService for Speakers {
                 |(recording, number): (v1::Recording, usize)| (format!("recording {number}"), recording.into_decoder());
             let enrolled = verifier.enrol(profiles, &speaker, recordings.into_iter().zip(1..).map(number), replace)?;
             Ok(v1::EnrolResponse { speaker: Some(enrolled.into()) })
-        };
-        self.run("enrol", enrol).await
+        })
+        .await
     }
 
     async fn verify(&self, request: Request<v1::VerifyRequest>) -> Answer<v1::VerifyResponse> {
-        let v1::VerifyRequest { speaker, recording, threshold } = request.into_inner();
-        let verify = move |verifier: &Verifier, profiles: &Profiles| {
-            Ok(verifier
-                .verify(&profiles.get(&speaker)?, recording.unwrap_or_default().into_decoder()?, threshold)?
-                .into())
-        };
-        self.run("verify", verify).await
+        self.run("verify", request, |v1::VerifyRequest { speaker, recording, threshold }, verifier, profiles| {
+            let profile = profiles.get(&speaker)?;
+            Ok(verifier.verify(&profile, recording.unwrap_or_default().into_decoder()?, threshold)?.into())
+        })
+        .await
     }
 
-    async fn list_speakers(&self, _: Request<v1::ListSpeakersRequest>) -> Answer<v1::ListSpeakersResponse> {
-        let list = |_: &Verifier, profiles: &Profiles| {
+    async fn list_speakers(&self, request: Request<v1::ListSpeakersRequest>) -> Answer<v1::ListSpeakersResponse> {
+        self.run("list", request, |_, _, profiles| {
             let (speakers, faults) = profiles.list()?;
             Ok(v1::ListSpeakersResponse { speakers: speakers.into_iter().map(Into::into).collect(), faults })
-        };
-        self.run("list", list).await
+        })
+        .await
     }
 
     async fn delete_speaker(&self, request: Request<v1::DeleteSpeakerRequest>) -> Answer<v1::DeleteSpeakerResponse> {
-        let speaker = request.into_inner().speaker;
-        self.run("delete", move |_, profiles| profiles.delete(&speaker).map(|()| v1::DeleteSpeakerResponse {})).await
+        self.run("delete", request, |request, _, profiles| {
+            profiles.delete(&request.speaker).map(|()| v1::DeleteSpeakerResponse {})
+        })
+        .await
     }
 }

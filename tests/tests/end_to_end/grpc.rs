@@ -168,8 +168,5 @@ async fn a_call_id_cannot_forge_a_log_line() {
     identify(&server, Some(config), &std::fs::read(sample("en-1.wav")).unwrap()).await.unwrap();
     server.terminate();
     let log = tokio::task::spawn_blocking(|| server.wait()).await.unwrap().succeeds().stderr;
-    assert!(
-        log.contains(r#"call{id="one\nERROR forged"}: judged channel=0 outcome=identified language="en""#),
-        "{log}"
-    );
+    assert!(log.contains(r#"call{call_id="one\nERROR forged" via="grpc" key="default"}: judged channel=0"#), "{log}");
 }

@@ -12,7 +12,7 @@ use tonic_health::pb::health_client::HealthClient;
 
 use crate::grpc::{audio, message};
 
-fn copy_of_classic(scratch: &Scratch, name: &str) -> String {
+pub fn copy_of_classic(scratch: &Scratch, name: &str) -> String {
     for entry in std::fs::read_dir(repository().join("core/models/classic")).unwrap().map(Result::unwrap) {
         scratch.write(&format!("{name}/{}", entry.file_name().display()), std::fs::read(entry.path()).unwrap());
     }
@@ -80,7 +80,7 @@ fn a_damaged_or_newer_model_is_refused_at_start() {
     }
 }
 
-async fn open_call(server: &Server) -> (Sender<StreamIdentifyRequest>, Streaming<StreamIdentifyResponse>) {
+pub async fn open_call(server: &Server) -> (Sender<StreamIdentifyRequest>, Streaming<StreamIdentifyResponse>) {
     let (sender, requests) = channel(2);
     sender.send(message(Part::Config(Config { final_only: true, ..Config::default() }))).await.unwrap();
     sender.send(message(audio(&std::fs::read(sample("es-1.wav")).unwrap()))).await.unwrap();

@@ -1,21 +1,30 @@
 //! The two binaries, as users meet them. One test program keeps linking quick.
 
+mod access;
 mod arpa;
+mod audiosocket;
 mod decisions;
 mod formats;
 mod gate;
 mod grpc;
 mod identify;
 mod lifecycle;
+mod limits;
 mod manifests;
 mod modes;
 mod networks;
+mod operation;
 mod outside_clients;
+mod outside_senders;
 mod real_speech;
+mod replicas;
 mod report;
+mod rtp;
 mod salient;
 mod speakers;
 mod teaching;
 mod training;
 mod units;
+mod ways_back;
+mod websockets;
 mod weights;

@@ -39,3 +39,30 @@ fn a_terminal_gets_bars_that_are_redrawn() {
     let (updates, last) = screen.rsplit_once("\x1b[2K").expect("lines are erased");
     assert!(updates.contains("so far") && last.contains('█') && !last.contains("so far"), "{screen}");
 }
+
+#[test]
+#[ignore = "needs Node.js with @grpc/grpc-js and @grpc/proto-loader"]
+fn the_node_example_streams() {
+    let server = Server::start(&[]);
+    let mut node = Command::new("node");
+    node.arg(repository().join("examples/stream.js")).args([&sample("es-1.wav"), &server.address]);
+    let stdout = run(&mut node, &[]).succeeds().stdout;
+    assert!(stdout.lines().count() > 10 && stdout.ends_with("channel 0: es\n"), "{stdout}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Chromium, and Python with playwright"]
+async fn the_page_judges_a_dropped_file_and_the_microphone_and_lists_calls() {
+    let server = Server::with_settings("api_key = 'a-key-for-the-page'");
+    let mut other = server.socket("/v1/stream?encoding=mulaw&token=a-key-for-the-page&call_id=%3Cimg+src=x%3E").await;
+    other.play(&[0xff; 160], 160).await;
+    let mut python = Command::new("python3");
+    python.arg(repository().join("tests/clients/page.py")).arg(format!("http://{}/", server.http));
+    run(python.args(["a-key-for-the-page", &sample("es-1.wav"), &sample("en-1.wav")]), &[]).succeeds();
+}
+
+#[test]
+#[ignore = "needs the tools that deploy/check.sh runs"]
+fn the_deployment_files_pass_their_own_tools() {
+    run(Command::new(repository().join("deploy/check.sh")).arg(server_command(&[]).get_program()), &[]).succeeds();
+}

@@ -14,14 +14,14 @@ use tonic::Code;
 const CLIENT: u64 = 6;
 const IMPOSTOR: u64 = 11;
 
-struct Bench {
-    scratch: Scratch,
-    model: String,
+pub struct Bench {
+    pub scratch: Scratch,
+    pub model: String,
     profiles: String,
 }
 
 impl Bench {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let scratch = Scratch::default();
         for (folder, voices, takes) in [("world", &[0, 1, 4, 5, 8, 9, 12, 13][..], 1), ("dev", &[2, 3, 7, 10], 3)] {
             for (voice, take) in voices.iter().flat_map(|&voice| (0..takes).map(move |take| (voice, take))) {
@@ -141,7 +141,7 @@ fn training_needs_distinct_named_speakers() {
 async fn the_service_is_off_unless_configured_and_then_agrees_with_the_command_line() {
     let (bench, plain) = (Bench::new(), Server::start(&[]));
     cli(&["speaker", "list", "--server", &plain.address]).exits(1, "does not verify speakers");
-    run(&mut server_command(&["--speaker-model", &bench.model]), &[]).exits(2, "set both or neither");
+    run(&mut server_command(&["--speaker-model", &bench.model]), &[]).exits(2, "go together");
 
     let config = bench.scratch.write("server.toml", "speaker_model = 'model'\nspeaker_profiles = 'profiles'");
     let server = Server::start(&["--config", &config]);
