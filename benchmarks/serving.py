@@ -40,7 +40,7 @@ def serving(settings: str) -> Iterator[Server]:
     with tempfile.TemporaryDirectory() as folder:
         config, log = Path(folder) / "server.toml", Path(folder) / "log"
         config.write_text(f"grace_seconds = 0\n{LISTENERS}{settings}")
-        command = [RELEASE / "dialtongue-server", "--config", config]
+        command: list[str | Path] = [RELEASE / "dialtongue-server", "--config", config]
         with log.open("w") as stderr, subprocess.Popen(command, stderr=stderr) as process:
             try:
                 while "workers=" not in log.read_text():

@@ -10,6 +10,8 @@ use crate::{Outcome, seconds_in};
 pub const MOST_RISK: f64 = 1.0 / 3.0;
 /// The ticks at which the first block is scored, besides when it is half full and full, as all are.
 const EARLY_LOOKS: [u64; 4] = [2, 4, 6, 12];
+/// Those that only bring a decision a little sooner, and are left out in a hurry.
+const MINOR_LOOKS: [u64; 3] = [2, 6, 12];
 const TICKS_BETWEEN_LATE_LOOKS: u64 = 8;
 /// Less speech seldom settles anything that the cheapest scorer leaves open.
 const STUDIED_FROM_SAMPLES: u64 = 2 * SECOND;
@@ -39,8 +41,9 @@ impl Policy for Route {
         self.is_over = is_last || seconds_in(now) >= self.give_up_seconds;
         if !self.is_over && !ear.is_incremental() {
             let next_look = (tick + 1..).find(|&tick| is_look(tick)).expect("looks never end");
+            let stale_from = if MINOR_LOOKS.contains(&tick) { now } else { next_look * TICK_SAMPLES };
             // A full block must be scored, or the next span would be too long.
-            if !is_look(tick) || (!now.is_multiple_of(BLOCK_SAMPLES) && ear.skips_to(next_look * TICK_SAMPLES)) {
+            if !is_look(tick) || (!now.is_multiple_of(BLOCK_SAMPLES) && ear.skips_to(stale_from)) {
                 return Tick::Quiet;
             }
         }

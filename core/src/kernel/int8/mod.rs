@@ -5,6 +5,8 @@
 //! over sixteen values and leaves the product unchanged (as in QuaRot; Ashkboos and others, 2024).
 
 mod product;
+#[cfg(target_arch = "x86_64")]
+mod runs;
 
 use std::sync::LazyLock;
 

@@ -64,20 +64,79 @@ unsafe trait Lanes: Copy {
     unsafe fn add_dots(self, activations: Self, weights: Self) -> Self;
 }
 
+/// Makes the sums of a few rows with a few vectors of outputs.
+///
+/// # Safety
+///
+/// The methods may be called only where `L`'s instruction set is present.
+pub(super) unsafe trait Tiler<L, const ROWS: usize, const VECTORS: usize> {
+    /// Whether its sums still hold what the zero point adds.
+    const HAS_ZERO_POINT: bool;
+
+    /// The tiles that follow use these weights: for each vector, the strip that it lies in.
+    unsafe fn begin(&mut self, _strips: &[&[Line]; VECTORS]) {}
+
+    unsafe fn sums(
+        &self,
+        tile: &[&[[u8; 4]]; ROWS],
+        first_row: usize,
+        strips: &[&[Line]; VECTORS],
+        column: usize,
+    ) -> [[L; VECTORS]; ROWS];
+}
+
+/// One dot product after another.
+struct Dots;
+
+// SAFETY: it uses only `L`'s instructions.
+unsafe impl<L: Lanes, const ROWS: usize, const VECTORS: usize> Tiler<L, ROWS, VECTORS> for Dots {
+    const HAS_ZERO_POINT: bool = L::IS_UNSIGNED;
+
+    #[inline(always)]
+    unsafe fn sums(
+        &self,
+        tile: &[&[[u8; 4]]; ROWS],
+        _: usize,
+        strips: &[&[Line]; VECTORS],
+        column: usize,
+    ) -> [[L; VECTORS]; ROWS] {
+        // SAFETY: `L` is plain data, each read is of a slice of its size, and the caller vouches
+        // for the instruction set.
+        unsafe {
+            let mut sums = [[std::mem::zeroed::<L>(); VECTORS]; ROWS];
+            for step in 0..tile[0].len() {
+                let mut weights = [std::mem::zeroed::<L>(); VECTORS];
+                for vector in 0..VECTORS {
+                    let lane = (column / L::COUNT + vector) % (STRIP / L::COUNT) * L::COUNT;
+                    weights[vector] = strips[vector][step][lane..][..L::COUNT].as_ptr().cast::<L>().read_unaligned();
+                }
+                for row in 0..ROWS {
+                    let four = L::broadcast(tile[row][step]);
+                    for vector in 0..VECTORS {
+                        sums[row][vector] = sums[row][vector].add_dots(four, weights[vector]);
+                    }
+                }
+            }
+            sums
+        }
+    }
+}
+
 #[inline(always)]
 unsafe fn multiply<L: Lanes, const ROWS: usize, const VECTORS: usize>(operands: &Operands, output: &mut [f32]) {
     // SAFETY: the caller vouches for the instruction set.
     unsafe {
         match operands.row_scales.len() {
             0 => {}
-            1 => multiply_in_tiles::<L, 1, VECTORS>(operands, output),
-            _ => multiply_in_tiles::<L, ROWS, VECTORS>(operands, output),
+            1 => multiply_in_tiles::<L, _, 1, VECTORS>(Dots, operands, output),
+            _ => multiply_in_tiles::<L, _, ROWS, VECTORS>(Dots, operands, output),
         }
     }
 }
 
 #[inline(always)]
-unsafe fn multiply_in_tiles<L: Lanes, const ROWS: usize, const VECTORS: usize>(
+unsafe fn multiply_in_tiles<L: Lanes, T: Tiler<L, ROWS, VECTORS>, const ROWS: usize, const VECTORS: usize>(
+    mut tiler: T,
     operands: &Operands,
     output: &mut [f32],
 ) {
@@ -89,6 +148,8 @@ unsafe fn multiply_in_tiles<L: Lanes, const ROWS: usize, const VECTORS: usize>(
         for vector in 0..VECTORS {
             strips[vector] = &lines[(column + vector * L::COUNT) / STRIP * steps..][..steps];
         }
+        // SAFETY: the caller vouches for the instruction set.
+        unsafe { tiler.begin(&strips) };
         let (zero_sums, scales, bias) =
             (&zero_sums[column..][..width], &scales[column..][..width], &bias[column..][..width]);
         // The next columns' weights come from memory while these are worked on.
@@ -104,26 +165,8 @@ unsafe fn multiply_in_tiles<L: Lanes, const ROWS: usize, const VECTORS: usize>(
                 // A short last tile repeats its last row.
                 tile[row] = &activations[(first_row + row).min(rows - 1) * steps..][..steps];
             }
-            // SAFETY: `L` is plain data, each read is of a slice of its size, and the caller
-            // vouches for the instruction set.
-            let sums = unsafe {
-                let mut sums = [[std::mem::zeroed::<L>(); VECTORS]; ROWS];
-                for step in 0..steps {
-                    let mut weights = [std::mem::zeroed::<L>(); VECTORS];
-                    for vector in 0..VECTORS {
-                        let lane = (column / L::COUNT + vector) % (STRIP / L::COUNT) * L::COUNT;
-                        weights[vector] =
-                            strips[vector][step][lane..][..L::COUNT].as_ptr().cast::<L>().read_unaligned();
-                    }
-                    for row in 0..ROWS {
-                        let four = L::broadcast(tile[row][step]);
-                        for vector in 0..VECTORS {
-                            sums[row][vector] = sums[row][vector].add_dots(four, weights[vector]);
-                        }
-                    }
-                }
-                sums
-            };
+            // SAFETY: the caller vouches for the instruction set.
+            let sums = unsafe { tiler.sums(&tile, first_row, &strips, column) };
             for row in 0..ROWS {
                 if first_row + row < rows {
                     let row_sums = sums[row];
@@ -132,7 +175,7 @@ unsafe fn multiply_in_tiles<L: Lanes, const ROWS: usize, const VECTORS: usize>(
                     let (target, row_scale) =
                         (&mut output[(first_row + row) * outputs + column..][..width], row_scales[first_row + row]);
                     for at in 0..width {
-                        let sum = if L::IS_UNSIGNED { row_sums[at] - zero_sums[at] } else { row_sums[at] };
+                        let sum = if T::HAS_ZERO_POINT { row_sums[at] - zero_sums[at] } else { row_sums[at] };
                         target[at] = sum as f32 * (row_scale * scales[at]) + bias[at];
                     }
                 }
@@ -168,7 +211,8 @@ unsafe impl Lanes for [i32; 4] {
 mod x86 {
     use std::arch::x86_64::*;
 
-    use super::{Lanes, Operands, multiply};
+    use super::super::runs::Runs;
+    use super::{Lanes, Operands, multiply, multiply_in_tiles};
 
     #[target_feature(enable = "avx512f,avx512vnni")]
     pub fn with_vnni(operands: &Operands, output: &mut [f32]) {
@@ -179,7 +223,13 @@ mod x86 {
     #[target_feature(enable = "avx2")]
     pub fn with_avx2(operands: &Operands, output: &mut [f32]) {
         // SAFETY: this function has the feature.
-        unsafe { multiply::<__m256i, 4, 2>(operands, output) }
+        unsafe {
+            // With few rows, preparing a strip costs more than it saves.
+            match operands.row_scales.len() {
+                ..8 => multiply::<__m256i, 4, 2>(operands, output),
+                _ => multiply_in_tiles(Runs::new(operands), operands, output),
+            }
+        }
     }
 
     // SAFETY: it needs AVX-512F and VNNI, and only `with_vnni` uses it.
