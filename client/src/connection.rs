@@ -61,6 +61,9 @@ pub async fn connect(url: &str, credentials: &Credentials) -> Result<(Channel, V
     let greeted = tokio::time::timeout(PATIENCE, greet).await.unwrap_or_else(|late| Err(late.into()));
     greeted.map_err(|error| match error.downcast_ref::<Status>() {
         Some(status) if status.code() == Code::Unauthenticated => explain(status.clone()),
+        Some(status) if matches!(status.code(), Code::Internal | Code::Unimplemented) => {
+            anyhow!("no Dialtongue server answers at {url}: it speaks HTTP, but not gRPC ({})", status.message())
+        }
         _ => anyhow!("no Dialtongue server answers at {url}: {}", error.root_cause()),
     })
 }

@@ -122,3 +122,26 @@ proptest! {
         }
     }
 }
+
+/// The server gathers audio until it is due, and measures delays from what was needed.
+#[test]
+fn no_report_comes_before_it_is_due_or_after_the_audio_that_it_needed() {
+    let speech = &std::fs::read("../samples/synthetic-es-1.wav").unwrap()[44..];
+    let bytes = [&[0; 9_000], &speech[..30_000], &[0; 20_000], &speech[30_000..]].concat();
+    let raw = RawFormat::new(Encoding::Linear16, Some(8_000), None).unwrap();
+    let mut call = Call::new(MODEL.clone(), Decoder::pushed(Some(raw), 0), &CallOptions::default()).unwrap();
+    let (mut due_seconds, mut updates) = (0.0, 0);
+    for frame in bytes.chunks_exact(320) {
+        call.decoder().push(frame);
+        while let Step::Ready(event) = call.next_event().unwrap() {
+            if let Event::Update(report) = event {
+                assert!(call.audio_seconds() >= due_seconds && report.needed_seconds == call.audio_seconds());
+                updates += 1;
+            }
+        }
+        if call.audio_seconds() >= due_seconds {
+            due_seconds = call.due_seconds();
+        }
+    }
+    assert!(updates > 10);
+}

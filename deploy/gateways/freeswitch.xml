@@ -8,6 +8,6 @@
     <!-- FreeSWITCH streams only while an application reads the channel, which curl does not. -->
     <action application="playback" data="silence_stream://5000"/>
     <action application="curl" data="http://127.0.0.1:8080/v1/calls/${uuid}?wait=1&amp;format=text&amp;fallback=en"/>
-    <action application="transfer" data="language-${curl_response_data} XML default"/>
+    <action application="transfer" data="language-${cond(${curl_response_code} == 200 ? ${curl_response_data} : en)} XML default"/>
   </condition>
 </extension>

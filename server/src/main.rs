@@ -163,7 +163,7 @@ async fn reload(server: Arc<Server>, flags: Flags) {
     let outcome = tokio::task::spawn_blocking(load).await.unwrap_or_else(|panic| Err(panic.into()));
     METRICS.reloads.with_label_values(&[if outcome.is_ok() { "done" } else { "failed" }]).inc();
     match outcome {
-        Ok(()) => info!("reloaded"),
+        Ok(()) => info!("reloaded the models, keys and certificates; other settings take a restart"),
         Err(cause) => error!(cause = format!("{cause:#}"), "not reloaded; serving as before"),
     }
 }

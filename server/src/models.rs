@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use dialtongue_core::{Mode, Model};
 
 use crate::failure::{Kind, Result};
@@ -36,12 +36,20 @@ impl Models {
         let names = Vec::from_iter(paths.iter().map(|path| name_of(path)));
         let for_gateways = settings.defaults.text("model").unwrap_or(&names[0]);
         ensure!(names.iter().any(|name| name == for_gateways), "defaults: {for_gateways:?} is not in model or models");
+        let mut unknown_routes = Vec::from_iter(settings.routes_by_language().map(|(language, _)| language));
+        unknown_routes.retain(|route| !route.as_str().eq_ignore_ascii_case(&settings.fallback));
         for (index, (path, name)) in paths.iter().zip(&names).enumerate() {
             ensure!(!names[..index].contains(name), "two models are named {name:?}; rename a folder");
             let languages = Model::languages_of(path)?;
+            unknown_routes.retain(|route| route.nearest_in(&languages).is_empty());
             if name == for_gateways {
                 settings.defaults.call_options(Mode::Route)?.check(&languages).context("defaults")?;
             }
+        }
+        if let Some(route) = unknown_routes.first() {
+            bail!(
+                "routes: no model here knows a language {route}; give a tag such as es, and other settings above [routes]"
+            );
         }
         Ok(())
     }

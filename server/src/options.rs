@@ -178,5 +178,5 @@ impl Options {
 }
 
 fn parse<T: FromStr<Err: Display>>(name: &str, text: &str) -> Result<T> {
-    text.parse().map_err(|error| Kind::Invalid.because(format!("{name}: {error}")))
+    text.parse().map_err(|error| Kind::Invalid.because(format!("{name} = \"{text:.40}\": {error}")))
 }

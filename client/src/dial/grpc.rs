@@ -10,7 +10,7 @@ use dialtongue_proto::v1::{Config, StreamIdentifyRequest};
 use futures_util::stream::{self, Stream, StreamExt};
 use tonic::Status;
 
-use super::{Dialling, News, Playing};
+use super::{Dialling, News, Playing, Refused};
 use crate::connection::{Channel, connect, explain};
 
 const CALLS_PER_CONNECTION: usize = 100;
@@ -48,9 +48,7 @@ impl Grpc {
         playing.hang_up();
         match ended {
             Err(Ok(status)) if status.metadata().contains_key("retry-after") => {
-                let shed = Some(status.message().into());
-                hear(News { is_decided: true, shed, needed_seconds: 0.0, report: Report::default() });
-                Ok(())
+                Err(Refused(status.message().into()).into())
             }
             other => other.map_err(|error| error.map_or_else(|error| error, explain)),
         }

@@ -85,6 +85,18 @@ pub struct News {
     pub report: Report,
 }
 
+/// The server is full or stopping, and says so.
+#[derive(Debug)]
+struct Refused(String);
+
+impl std::fmt::Display for Refused {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl std::error::Error for Refused {}
+
 pub struct Dialler {
     dialling: Dialling,
     grpc: Option<Grpc>,
@@ -101,6 +113,14 @@ impl Dialler {
 
     /// Plays one call, and passes on what is said of it: every update over gRPC, and otherwise its first decision and its end.
     pub async fn place(&self, call_id: &str, playing: Playing, hear: &(dyn Fn(News) + Sync)) -> Result<()> {
+        self.converse(call_id, playing, hear).await.or_else(|error| {
+            let Refused(cause) = error.downcast()?;
+            hear(News { is_decided: true, shed: Some(cause), needed_seconds: 0.0, report: Report::default() });
+            Ok(())
+        })
+    }
+
+    async fn converse(&self, call_id: &str, playing: Playing, hear: &(dyn Fn(News) + Sync)) -> Result<()> {
         let (Self { dialling, web, .. }, via) = (self, self.dialling.via);
         if let Some(grpc) = &self.grpc {
             return grpc.play(call_id, playing, hear).await;

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use dialtongue_core::Error;
-use reqwest::{Client, Method, Url};
+use reqwest::{Client, Method, StatusCode, Url};
 use rustls::ClientConfig;
 use serde_json::Value;
 
-use super::News;
+use super::{News, Refused};
 use crate::credentials::Credentials;
 
 const WAIT_SECONDS: u64 = 20;
@@ -54,6 +54,9 @@ impl Web {
             .map_err(|error| anyhow!("no Dialtongue server answers at {}: {}", self.base, error.root_cause()))?;
         if !status.is_success() {
             let json: Value = serde_json::from_str(&text).unwrap_or_default();
+            if let (StatusCode::SERVICE_UNAVAILABLE, Some(cause)) = (status, json["error"].as_str()) {
+                return Err(Refused(cause.into()).into());
+            }
             bail!(
                 "{} answered {status}: {}",
                 self.base,
@@ -75,7 +78,10 @@ impl Web {
     pub(super) async fn wait_for(&self, call_id: &str, until: &str) -> Result<News> {
         let url = self.url(&["v1", "calls", call_id], &[("wait", WAIT_SECONDS.to_string()), ("until", until.into())]);
         loop {
-            let text = self.ask(Method::GET, url.clone()).await.context("cannot look the call up")?;
+            let text = self
+                .ask(Method::GET, url.clone())
+                .await
+                .map_err(|error| anyhow!("cannot look the call up: {error}"))?;
             let call: Value = serde_json::from_str(&text)?;
             if call["is_over"] == true || (until == "decided" && call["is_decided"] == true) {
                 return Ok(serde_json::from_value(call)?);

@@ -20,6 +20,9 @@ pub async fn play(web: &Web, dialling: &Dialling, call_id: &str, playing: Playin
     let connect = async {
         match connect_async_tls_with_config(request, Some(config), true, Some(Connector::Rustls(web.tls.clone()))).await
         {
+            Err(Error::Http(response)) if response.headers().contains_key("grpc-status") => {
+                bail!("that is the server's gRPC address; --http takes its http_listen")
+            }
             Err(Error::Http(response)) => {
                 bail!(
                     "{} {}",

@@ -14,7 +14,7 @@ pub fn check(request: &Request, public_url: Option<&Url>, is_for_this_machine: b
     let own = host.and_then(|host| Url::parse(&format!("http://{host}")).ok());
     if is_for_this_machine && host.is_some() && !own.as_ref().is_some_and(is_loopback) {
         return Err(
-            Kind::Forbidden.because("without API keys, the server answers only to localhost or a loopback address")
+            Kind::Forbidden.because("without API keys, the server answers only to localhost or a loopback address; set api_key or allow_unauthenticated")
         );
     }
 

@@ -1,7 +1,7 @@
 //! Writing down one call as it goes on.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use dialtongue_core::Report;
 use parking_lot::Mutex;
@@ -20,6 +20,7 @@ const KEPT_FREE: usize = 64;
 pub struct Entry {
     pub(super) calls: Arc<Calls>,
     pub(super) address: Address,
+    pub(super) alias: OnceLock<Address>,
     pub(super) trace: Option<Trace>,
     pub record: watch::Sender<Record>,
     pub(super) socket: Mutex<Option<(mpsc::Sender<Arc<Notice>>, bool)>>,
@@ -37,6 +38,10 @@ impl Entry {
         *self.socket.lock() = Some((sender, with_updates));
         let _ = self.socket.lock().as_ref().map(|(socket, _)| socket.try_send(self.notice(Happening::Started, None)));
         receiver
+    }
+
+    pub(super) fn addresses(&self) -> impl Iterator<Item = &Address> {
+        std::iter::once(&self.address).chain(self.alias.get())
     }
 
     fn notice(&self, happening: Happening, channel: Option<usize>) -> Arc<Notice> {

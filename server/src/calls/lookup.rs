@@ -7,7 +7,7 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 use tokio::time::{sleep, timeout};
 use tokio_stream::wrappers::BroadcastStream;
 
-use super::{Calls, Notice, Record};
+use super::{Calls, Notice, Record, filed};
 use crate::failure::{Kind, Result};
 
 const LONGEST_WAIT_SECONDS: f64 = 60.0;
@@ -29,12 +29,12 @@ impl Calls {
         if query.wait_seconds.is_nan() || query.wait_seconds < 0.0 {
             return Err(Kind::Invalid.because("the seconds to wait must be zero or more"));
         }
-        let address = (tenant.clone(), query.call_id.to_owned());
+        let address = (tenant.clone(), filed(query.call_id));
         let mut found = Err(Kind::Unavailable.because("the store that replicas share does not answer"));
         let mut look = async || {
             let mut here = self.book.lock().records.get(&address).cloned();
             let record = here.as_mut().map(|record| record.borrow_and_update().clone());
-            found = self.latest(tenant, query.call_id, record).await;
+            found = self.latest(tenant, &address.1, record).await;
             let is_over = found.as_ref().is_ok_and(|record| record.is_over);
             found = found.clone().and_then(|record| {
                 record.speaking_for(query.channel).ok_or_else(|| Kind::Missing.because("the call has no such channel"))

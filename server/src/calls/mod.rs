@@ -10,7 +10,7 @@ mod webhooks;
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -34,6 +34,11 @@ const NOTICES_FOR_WATCHERS: usize = 4_096;
 
 /// A tenant and a call id.
 type Address = (Arc<str>, String);
+
+/// The form that an id is filed under. AudioSocket carries a UUID's bytes, not its spelling.
+pub fn filed(call_id: &str) -> String {
+    if call_id.parse::<uuid::fmt::Hyphenated>().is_ok() { call_id.to_ascii_lowercase() } else { call_id.into() }
+}
 
 #[derive(Default)]
 struct Book {
@@ -68,7 +73,7 @@ impl Calls {
     pub fn start(settings: &Settings, life: &Life, redis: Option<Redis>) -> anyhow::Result<Arc<Self>> {
         let calls = Arc::new(Self {
             fallback: settings.fallback.clone(),
-            expected: Expected::new(redis.clone()),
+            expected: Expected::new(redis.clone(), life.work.clone()),
             keep: duration(settings.keep_seconds),
             book: Mutex::default(),
             watchers: broadcast::channel(NOTICES_FOR_WATCHERS).0,
@@ -87,7 +92,7 @@ impl Calls {
 
     /// A second stream of an open call joins it if it brings other channels. Otherwise the id is the new call's.
     pub fn begin(self: &Arc<Self>, caller: &Caller, call_id: &str, via: &str, channels: Range<usize>) -> Arc<Entry> {
-        let address = (caller.tenant.name.clone(), call_id.to_owned());
+        let address = (caller.tenant.name.clone(), filed(call_id));
         // Dropping the last handle on an entry takes the book, so this one outlives the lock.
         let earlier;
         let mut book = self.book.lock();
@@ -98,10 +103,24 @@ impl Calls {
         };
         let entry = earlier.as_ref().filter(is_apart).cloned().unwrap_or_else(|| {
             let (track, call_id, via) = (Track::new(channels.start, &self.fallback), call_id.into(), via.into());
-            let record =
-                Record { call_id, via, started_at: timestamp(), is_over: false, track, other_channels: Vec::new() };
+            let record = Record {
+                call_id,
+                key: address.0.to_string(),
+                via,
+                started_at: timestamp(),
+                is_over: false,
+                track,
+                other_channels: Vec::new(),
+            };
             let (calls, address, trace) = (self.clone(), address.clone(), caller.trace.clone());
-            Arc::new(Entry { calls, address, trace, record: watch::channel(record).0, socket: Mutex::default() })
+            Arc::new(Entry {
+                calls,
+                address,
+                alias: OnceLock::new(),
+                trace,
+                record: watch::channel(record).0,
+                socket: Mutex::default(),
+            })
         });
         entry
             .record
@@ -113,13 +132,22 @@ impl Calls {
         entry
     }
 
+    /// The call can be looked up by this id too: the gateway's own, which is all that its redirects carry.
+    pub fn alias(&self, entry: &Entry, call_id: &str) {
+        let address = (entry.address.0.clone(), filed(call_id));
+        if address != entry.address && entry.alias.set(address.clone()).is_ok() {
+            self.book.lock().records.insert(address, entry.record.subscribe());
+        }
+    }
+
     fn spread(&self, entry: &Entry, notice: Arc<Notice>) {
         let tenant = &entry.address.0;
         self.webhooks.send(tenant, &notice, entry.trace.as_ref());
         if let Some(replicas) = &self.replicas {
             let is_latest =
                 self.book.lock().open.get(&entry.address).is_some_and(|latest| std::ptr::eq(latest.as_ptr(), entry));
-            replicas.tell(tenant.clone(), notice.clone(), is_latest);
+            let ids = entry.addresses().filter(|_| is_latest).map(|(_, id)| id.clone());
+            replicas.tell(tenant.clone(), notice.clone(), ids.collect());
         }
         let _ = self.watchers.send((tenant.clone(), notice));
     }
@@ -129,7 +157,7 @@ impl Calls {
         if book.open.get(&entry.address).is_some_and(|latest| std::ptr::eq(latest.as_ptr(), entry)) {
             book.open.remove(&entry.address);
         }
-        book.ended.push_back((Instant::now(), entry.address.clone(), entry.record.subscribe()));
+        book.ended.extend(entry.addresses().map(|address| (Instant::now(), address.clone(), entry.record.subscribe())));
         book.forget_older_than(self.keep);
     }
 }

@@ -11,6 +11,8 @@ const SCORES_KEPT: usize = 5;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
     pub call_id: String,
+    /// The name of the API key that it belongs to.
+    pub key: String,
     pub via: String,
     pub started_at: String,
     pub is_over: bool,
@@ -143,7 +145,7 @@ impl From<Track> for v1::Track {
 }
 
 impl From<Record> for v1::Call {
-    fn from(Record { call_id, via, started_at, is_over, track, other_channels }: Record) -> Self {
+    fn from(Record { call_id, via, started_at, is_over, track, other_channels, .. }: Record) -> Self {
         let other_channels = other_channels.into_iter().map(Into::into).collect();
         Self { call_id, via, started_at, is_over, track: Some(track.into()), other_channels }
     }

@@ -24,8 +24,8 @@ const RECONNECT: Duration = Duration::from_secs(1);
 struct Write {
     tenant: Arc<str>,
     notice: Arc<Notice>,
-    /// Whether the id is still this call's.
-    is_latest: bool,
+    /// The ids that are still this call's.
+    ids: Vec<String>,
     _errand: TaskTrackerToken,
 }
 
@@ -47,8 +47,8 @@ impl Replicas {
         Self { redis, own_mark, writes, errands: life.errands.clone() }
     }
 
-    pub fn tell(&self, tenant: Arc<str>, notice: Arc<Notice>, is_latest: bool) {
-        if self.writes.try_send(Write { tenant, notice, is_latest, _errand: self.errands.token() }).is_err() {
+    pub fn tell(&self, tenant: Arc<str>, notice: Arc<Notice>, ids: Vec<String>) {
+        if self.writes.try_send(Write { tenant, notice, ids, _errand: self.errands.token() }).is_err() {
             METRICS.redis_errors.inc();
         }
     }
@@ -80,11 +80,11 @@ async fn write(redis: Redis, mut queue: mpsc::Receiver<Write>, own_mark: String,
     let mut batch = Vec::new();
     while queue.recv_many(&mut batch, BATCH).await > 0 {
         let mut commands = redis::pipe();
-        for Write { tenant, notice, is_latest, .. } in &batch {
+        for Write { tenant, notice, ids, .. } in &batch {
             let record = &notice.data;
-            if *is_latest {
+            for id in ids {
                 let json = serde_json::json!(record).to_string();
-                commands.set_ex(key("call", tenant, &record.call_id), json, lifetimes[usize::from(record.is_over)]);
+                commands.set_ex(key("call", tenant, id), json, lifetimes[usize::from(record.is_over)]);
             }
             commands.publish(key("events", tenant, ""), format!("{own_mark} {}", serde_json::json!(notice)));
         }

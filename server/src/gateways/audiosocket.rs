@@ -50,6 +50,7 @@ async fn converse(mut stream: TcpStream, server: Arc<Server>, caller: Caller) {
     // A health check connects and says nothing.
     let Ok(Some(Ok(first))) = server.patience().wait(messages.next()).await else { return };
     if let (ID, Ok(id)) = (first[0], Uuid::from_slice(&first[HEADER_BYTES..])) {
+        let _work = server.life.work.token();
         let (call_id, options, format) =
             (id.to_string(), server.calls.expected.collect(id).await, Ok(format_of(FIRST_AUDIO)));
         let arrival = Arrival {
@@ -58,7 +59,7 @@ async fn converse(mut stream: TcpStream, server: Arc<Server>, caller: Caller) {
             call_id: Some(&call_id),
             options,
             format,
-            tracks: 0..1,
+            tracks: None,
             notices: None,
         };
         let mut call = LiveCall::open(&server, arrival);

@@ -32,8 +32,8 @@ pub struct Arrival<'a> {
     pub options: Options,
     /// `None` for audio with a header.
     pub format: Result<Option<RawFormat>>,
-    /// The channels that come as separate streams: 0 is the caller's and 1 the other side's.
-    pub tracks: Range<usize>,
+    /// If each side comes as a stream of its own, those that are sure to: 0 is the caller's and 1 the other's.
+    pub tracks: Option<Range<usize>>,
     /// Whether events are wanted on the socket, and if so whether updates are among them.
     pub notices: Option<bool>,
 }
@@ -45,12 +45,24 @@ struct Track {
     has_audio: bool,
 }
 
+/// How each of a call's tracks is to be judged.
+struct Plan {
+    server: Arc<Server>,
+    caller: Caller,
+    options: CallOptions,
+    raw: Option<RawFormat>,
+    are_apart: bool,
+    /// The tracks that are wanted, and have yet to be opened.
+    awaited: Vec<usize>,
+}
+
 pub struct LiveCall {
     entry: Arc<Entry>,
     label: Label,
+    /// `None` once no more tracks are to be opened.
+    plan: Option<Plan>,
     tracks: Vec<Track>,
-    channels: Range<usize>,
-    pub options: Options,
+    options: Options,
     pub notices: Option<mpsc::Receiver<Arc<Notice>>>,
     _work: TaskTrackerToken,
 }
@@ -59,65 +71,64 @@ pub fn count_bad_frame(via: &str) {
     METRICS.bad_frames.with_label_values(&[via]).inc();
 }
 
-/// The record's channels that are judged.
-fn judged(options: &CallOptions, raw: Option<RawFormat>, tracks: &Range<usize>) -> Range<usize> {
-    let interleaved = raw.map_or(1, |raw| raw.channels() as usize);
-    match options.channels {
-        Channels::Only(channel) => channel..channel + 1,
-        Channels::Apart if interleaved > 1 => 0..interleaved,
-        Channels::Apart | Channels::Mixed => tracks.clone(),
+impl Plan {
+    /// Gives the channels that the call's record starts with too.
+    fn new(server: &Arc<Server>, arrival: &Arrival, options: &Options) -> Result<(Self, Range<usize>)> {
+        let (raw, mut options) = (arrival.format.clone()?, options.call_options(Mode::Route)?);
+        let (channels, awaited) = match (options.channels, arrival.tracks.clone()) {
+            (Channels::Apart, None) => (0..raw.map_or(1, |raw| raw.channels() as usize), vec![0]),
+            (Channels::Mixed, None) => (0..1, vec![0]),
+            (Channels::Only(channel), None) => (channel..channel + 1, vec![0]),
+            (Channels::Apart, Some(announced)) => (announced, vec![0, 1]),
+            (Channels::Only(channel @ ..2), Some(_)) => (channel..channel + 1, vec![channel]),
+            (_, Some(_)) => return Err(Kind::Invalid.because("with separate tracks, channel is 0, 1 or each")),
+        };
+        let are_apart = arrival.tracks.is_some();
+        if are_apart {
+            options.channels = Channels::Apart;
+        }
+        Ok((
+            Self { server: server.clone(), caller: arrival.caller.clone(), options, raw, are_apart, awaited },
+            channels,
+        ))
     }
 }
 
 impl LiveCall {
-    pub fn open(server: &Server, Arrival { caller, via, call_id, options, format, tracks, notices }: Arrival) -> Self {
-        let options = options.over(&server.settings.defaults);
-        let given = options.text("call_id").or(call_id).filter(|id| !id.is_empty());
+    pub fn open(server: &Arc<Server>, arrival: Arrival) -> Self {
+        let options = arrival.options.clone().over(&server.settings.defaults);
+        let given = options.text("call_id").or(arrival.call_id).filter(|id| !id.is_empty());
         let is_usable = given.map_or(Ok(()), |id| check_name("call_id", id));
         let call_id = given.filter(|_| is_usable.is_ok()).map_or_else(|| Uuid::new_v4().to_string(), String::from);
-        let plan = is_usable.and(format).and_then(|raw| Ok((options.call_options(Mode::Route)?, raw)));
-        let channels = plan.as_ref().map_or(tracks.clone(), |(options, raw)| judged(options, *raw, &tracks));
+        let plan = is_usable.and_then(|()| Plan::new(server, &arrival, &options));
+        let channels = plan.as_ref().map_or(0..1, |(_, channels)| channels.clone());
 
-        let (label, entry) =
-            (Label::new(via, &call_id, caller), server.calls.begin(caller, &call_id, via, channels.clone()));
-        let (notices, _work) = (notices.map(|with_updates| entry.notices(with_updates)), server.life.work.token());
-        let mut live = Self { entry, label, tracks: Vec::new(), channels, options, notices, _work };
-        if let Err(failure) = plan.and_then(|(options, raw)| live.open_tracks(server, caller, options, raw, tracks)) {
-            live.entry.pen(0, live.channels.clone()).shed(&live.label.failed(failure));
-        }
+        let label = Label::new(arrival.via, &call_id, arrival.caller);
+        let entry = server.calls.begin(arrival.caller, &call_id, arrival.via, channels.clone());
+        arrival.call_id.filter(|id| check_name("call_id", id).is_ok()).inspect(|id| server.calls.alias(&entry, id));
+        let notices = arrival.notices.map(|with_updates| entry.notices(with_updates));
+        let plan = plan.map(|(plan, _)| plan).map_err(|failure| entry.pen(0, 0..1).shed(&label.failed(failure))).ok();
+        let mut live =
+            Self { entry, label, plan, tracks: Vec::new(), options, notices, _work: server.life.work.token() };
+        arrival.tracks.map_or(0..1, |_| channels).for_each(|number| live.open_track(number));
         live
     }
 
-    fn open_tracks(
-        &mut self,
-        server: &Server,
-        caller: &Caller,
-        mut options: CallOptions,
-        raw: Option<RawFormat>,
-        mut tracks: Range<usize>,
-    ) -> Result<()> {
-        let are_apart = tracks != (0..1);
-        if are_apart {
-            match std::mem::take(&mut options.channels) {
-                Channels::Only(channel) if tracks.contains(&channel) => tracks = channel..channel + 1,
-                Channels::Only(channel) => {
-                    return Err(Kind::Invalid.because(format!("channel {channel} is not streamed")));
-                }
-                Channels::Mixed if tracks.len() > 1 => {
-                    return Err(Kind::Invalid.because("separate tracks cannot be mixed"));
-                }
-                _ => {}
-            }
-        }
-        for number in tracks {
-            let pen = Some(self.entry.pen(number, if are_apart { number..number + 1 } else { 0..usize::MAX }));
-            let (label, model, options) =
-                (self.label.clone(), self.options.text("model").unwrap_or_default(), options.clone());
-            let opened =
-                server.open(Opening { caller, label, model, options, raw, recording: None, pen, is_read: false });
-            self.tracks.extend(opened.map(|call| Track { number, call, raw, has_audio: false }));
-        }
-        Ok(())
+    /// Unless it is open already, or not wanted.
+    fn open_track(&mut self, number: usize) {
+        let Some(plan) = self.plan.as_mut().filter(|plan| plan.awaited.contains(&number)) else { return };
+        plan.awaited.retain(|&awaited| awaited != number);
+        let opened = plan.server.open(Opening {
+            caller: &plan.caller,
+            label: self.label.clone(),
+            model: self.options.text("model").unwrap_or_default(),
+            options: plan.options.clone(),
+            raw: plan.raw,
+            recording: None,
+            pen: Some(self.entry.pen(number, if plan.are_apart { number..number + 1 } else { 0..usize::MAX })),
+            is_read: false,
+        });
+        self.tracks.extend(opened.map(|call| Track { number, call, raw: plan.raw, has_audio: false }));
     }
 
     /// Whether any audio is still of use.
@@ -127,6 +138,7 @@ impl LiveCall {
 
     /// Audio in the format that the call has had so far, or else in this one.
     pub fn feed(&mut self, number: usize, format: Option<RawFormat>, audio: &[u8]) {
+        self.open_track(number);
         if let Some(track) = self.tracks.iter_mut().find(|track| track.number == number && !audio.is_empty()) {
             if let Some(raw) = format.filter(|&raw| track.raw.replace(raw) != Some(raw)) {
                 track.call.tell(Input::Format(raw));
@@ -151,18 +163,8 @@ impl LiveCall {
     }
 
     pub fn shed(&mut self, failure: &Failure) {
+        self.plan = None;
         self.tracks.drain(..).for_each(|track| drop(track.call.fail(failure.clone())));
-    }
-
-    /// Judges the audio so far, and takes no more.
-    pub fn conclude(&mut self) {
-        for Track { call, raw, has_audio, .. } in self.tracks.drain(..) {
-            // A call with no audio has no speech, where a file with none is at fault.
-            if let (Some(raw), false) = (raw, has_audio) {
-                call.feed(&raw.silence(0.02));
-            }
-            call.finish();
-        }
     }
 
     /// For gateways whose dialplan waits on the socket: ends once the caller's channel is decided or
@@ -180,8 +182,15 @@ impl LiveCall {
     }
 }
 
+/// The audio so far is still judged.
 impl Drop for LiveCall {
     fn drop(&mut self) {
-        self.conclude();
+        for Track { call, raw, has_audio, .. } in self.tracks.drain(..) {
+            // A call with no audio has no speech, where a file with none is at fault.
+            if let (Some(raw), false) = (raw, has_audio) {
+                call.feed(&raw.silence(0.02));
+            }
+            call.finish();
+        }
     }
 }

@@ -14,6 +14,9 @@ use crate::failure::Kind;
 use crate::pipeline::{Input, OpenCall};
 use crate::server::Server;
 
+/// A large message is fed in pieces, so that it is not copied whole.
+const PIECE_BYTES: usize = 256 * 1024;
+
 type Item = Result<StreamIdentifyResponse, Status>;
 pub type Responses = ReceiverStream<Item>;
 
@@ -53,14 +56,21 @@ async fn feed(call: &OpenCall, mut requests: Streaming<StreamIdentifyRequest>, b
     };
     while let Some(request) = requests.message().await.inspect_err(broken)? {
         match request.part {
-            Some(Part::Audio(audio)) => call.feed(&audio),
-            Some(Part::Restart(_)) => call.tell(Input::Restart),
+            Some(Part::Audio(audio)) => {
+                for piece in audio.chunks(PIECE_BYTES) {
+                    call.room().await;
+                    call.feed(piece);
+                }
+            }
+            Some(Part::Restart(_)) => {
+                call.room().await;
+                call.tell(Input::Restart);
+            }
             Some(Part::Config(_)) => {
                 return Err(call.fail(Kind::Invalid.because("only a stream's first message may be a config")).into());
             }
             None => {}
         }
-        call.room().await;
         bounds.held.release();
     }
     call.tell(Input::Close);

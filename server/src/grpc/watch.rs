@@ -7,7 +7,7 @@ use dialtongue_proto::v1::WatchCallsResponse;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use tonic::Status;
 
-use crate::calls::{Happening, Query, Record};
+use crate::calls::{Happening, Query, Record, filed};
 use crate::failure::Failure;
 use crate::server::Server;
 
@@ -23,7 +23,9 @@ pub async fn events(
     let past =
         if is_for_one { server.calls.find(&tenant, &query).await.map(history).unwrap_or_default() } else { Vec::new() };
     let coming = coming
-        .filter(move |notice| ready(notice.as_ref().is_none_or(|notice| !is_for_one || notice.data.call_id == call_id)))
+        .filter(move |notice| {
+            ready(notice.as_ref().is_none_or(|notice| !is_for_one || filed(&notice.data.call_id) == filed(&call_id)))
+        })
         .map(|notice| notice.map(|notice| (notice.happening, notice.data.clone())))
         .map(|event| event.ok_or_else(|| Status::data_loss("this watcher fell too far behind")))
         .take_until(server.life.stopping.clone().cancelled_owned())

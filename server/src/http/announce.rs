@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::{Form, Shared};
 use crate::access::Caller;
-use crate::failure::{Kind, Result};
+use crate::failure::{Failure, Kind, Result};
 use crate::gateways::rtp;
 use crate::listener::LocalAddress;
 use crate::options::Options;
@@ -20,12 +20,15 @@ use crate::server::Server;
 
 /// A mistake is told now, while there is someone to tell.
 fn checked_options(server: &Server, form: &Form) -> Result<Options> {
+    if server.life.draining.is_cancelled() {
+        return Err(Failure::shutting_down());
+    }
     let options = form.fields().over(&form.options);
     let all = options.clone().over(&server.settings.defaults);
     let loaded = server.loaded();
     let model = &loaded.models.get(all.text("model").unwrap_or_default())?.model;
     all.call_options(Mode::Route)?.check(model.languages())?;
-    Ok(options)
+    all.get::<u32>("rate").map(|_| options)
 }
 
 pub async fn audiosocket(

@@ -33,6 +33,7 @@ pub fn router(server: &Arc<Server>, audiosocket: Option<SocketAddr>, rtp: Option
     let mut guarded = Router::new()
         .route("/v1/identify", post(identify::identify))
         .route("/v1/calls", get(calls::list))
+        .route("/v1/calls/", get(calls::one))
         .route("/v1/calls/{*id}", get(calls::one))
         .route("/v1/route/{markup}", get(routing::redirect).post(routing::redirect))
         .route(

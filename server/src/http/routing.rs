@@ -7,12 +7,12 @@ use axum::{Extension, Json};
 use dialtongue_core::Language;
 use serde_json::json;
 
-use super::calls::{query, tag};
+use super::calls::tag;
 use super::{Form, Shared};
 use crate::access::Caller;
 use crate::failure::{Kind, Result};
 use crate::options::Options;
-use crate::settings::{Parsed, RouteFor, Settings};
+use crate::settings::{Parsed, RouteFor, Settings, WebUrl};
 
 /// The caller hears nothing meanwhile, and Twilio gives up after 15 s.
 const USUAL_WAIT_SECONDS: f64 = 8.0;
@@ -39,16 +39,13 @@ pub async fn redirect(
     let call_id = in_url.or_else(|| ID_FIELDS[1..].iter().find_map(|name| fields.text(name))).unwrap_or_default();
     let own = ["wait", "channel", "fallback"].into_iter().filter_map(|name| Some((name, form.options.text(name)?)));
     let options = Options::from_iter(own);
-    let tag = tag(&server, &caller, &query(call_id, &options, USUAL_WAIT_SECONDS)?, &options).await?;
-    Ok(write(route_for(&server.settings, &tag).unwrap_or(default)))
+    let (tag, _) = tag(&server, &caller, call_id, &options, USUAL_WAIT_SECONDS).await;
+    Ok(write(route_for(&server.settings, &tag).unwrap_or(default).0.0.as_str()))
 }
 
-fn route_for<'a>(settings: &'a Settings, tag: &str) -> Option<&'a String> {
-    let routes = settings.routes.iter().filter_map(|(key, url)| match &key.0 {
-        RouteFor::Language(language) => Some((language.clone(), url)),
-        RouteFor::Default => None,
-    });
-    let (languages, urls): (Vec<Language>, Vec<_>) = routes.unzip();
+fn route_for<'a>(settings: &'a Settings, tag: &str) -> Option<&'a Parsed<WebUrl>> {
+    let (languages, urls): (Vec<_>, Vec<_>) =
+        settings.routes_by_language().map(|(tag, url)| (tag.clone(), url)).unzip();
     tag.parse::<Language>().ok()?.nearest_in(&languages).first().map(|&index| urls[index])
 }
 

@@ -9,10 +9,10 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use config::{Config, File, FileFormat};
-use dialtongue_core::Model;
 use dialtongue_core::speaker::Profiles;
+use dialtongue_core::{Language, Model};
 use serde::Deserialize;
 use tracing::level_filters::LevelFilter;
 
@@ -45,7 +45,7 @@ pub struct Settings {
 
     pub defaults: Options,
     pub fallback: String,
-    pub routes: BTreeMap<Parsed<RouteFor>, String>,
+    pub routes: BTreeMap<Parsed<RouteFor>, Parsed<WebUrl>>,
     pub webhooks: Vec<Webhook>,
     pub keep_seconds: NonZeroU32,
     pub hand_back_seconds: f64,
@@ -142,10 +142,11 @@ impl Settings {
         given.as_object_mut().context("flags are named")?.retain(|_, value| !value.is_null());
         let merged = layers.add_source(Config::try_from(&given)?).build().and_then(Config::try_deserialize);
         let file = flags.config.as_ref().map_or("settings".into(), |path| path.display().to_string());
-        let mut settings: Self = merged.map_err(|error| anyhow!("{file}: {}", unquoted(&error.to_string())))?;
+        let mut settings: Self = merged.map_err(|error| anyhow!("{file}: {}", explain(&error.to_string())))?;
 
         let name = Profiles::DEFAULT_TENANT.to_owned();
         settings.keys.extend(settings.api_key.take().map(|secret| Key { name, secret, max_calls: None }));
+        ensure!(!settings.model.as_os_str().is_empty(), "model is empty; name one, or leave it out");
         settings.place_paths(flags);
         settings.check().map(|()| settings)
     }
@@ -172,6 +173,13 @@ impl Settings {
         self.gateway_key.as_deref().or(only_key).unwrap_or(Profiles::DEFAULT_TENANT)
     }
 
+    pub fn routes_by_language(&self) -> impl Iterator<Item = (&Language, &Parsed<WebUrl>)> {
+        self.routes.iter().filter_map(|(key, url)| match &key.0 {
+            RouteFor::Language(language) => Some((language, url)),
+            RouteFor::Default => None,
+        })
+    }
+
     pub fn max_upload_bytes(&self) -> usize {
         (self.max_upload_mib.get() as usize).saturating_mul(1 << 20)
     }
@@ -181,9 +189,14 @@ pub fn duration(seconds: NonZeroU32) -> Duration {
     Duration::from_secs(seconds.get().into())
 }
 
-/// A syntax error quotes its line, which may hold a secret.
-fn unquoted(error: &str) -> String {
+/// Leaves out the line that a syntax error quotes, which may hold a secret, and names two usual slips.
+fn explain(error: &str) -> String {
     let is_quote =
         |line: &&str| line.trim_start_matches(|letter: char| letter == ' ' || letter.is_numeric()).starts_with('|');
     Vec::from_iter(error.lines().filter(|line| !is_quote(line) && !line.is_empty())).join(": ")
+        + match error {
+            _ if error.contains("map, expected a sequence") => "; write its heading in double brackets",
+            _ if error.contains("`routes") => "; any other setting belongs above [routes]",
+            _ => "",
+        }
 }

@@ -1,5 +1,6 @@
 //! `auto` and `fast`. Their weights come from the hub if they are not in the cache.
 
+use dialtongue_core::{Call, CallOptions, Decoder, Event, Mode, Step};
 use dialtongue_tests::*;
 use serde_json::{Value, json};
 
@@ -124,4 +125,28 @@ fn heads_are_fitted_and_a_second_fit_reuses_the_states() {
             .all(|own| own["accuracy"].as_f64().unwrap() > 0.6),
         "{evaluation}"
     );
+}
+
+#[test]
+#[ignore = "needs the Whisper weights"]
+fn a_call_in_a_hurry_skips_stale_windows_and_says_so() {
+    let (model, bytes) = (dialtongue_hub::load("fast".as_ref()).unwrap(), wav(&[&samples_of("en-1.wav").repeat(3)]));
+    for mode in [Mode::Route, Mode::Track] {
+        let [calm, hurried] = [false, true].map(|is_in_a_hurry| {
+            let mut options = CallOptions::default();
+            (options.session.mode, options.session.threshold, options.session.raw_scores) =
+                (mode, Some(1.0 - 1e-9), true);
+            let mut call = Call::new(model.clone(), Decoder::from_bytes(bytes.clone(), None), &options).unwrap();
+            call.hurry(is_in_a_hurry);
+            let mut reports = Vec::new();
+            while let Step::Ready(event) = call.next_event().unwrap() {
+                if let Event::Update(report) | Event::Final(report) = event {
+                    reports.push(report);
+                }
+            }
+            (reports.len(), reports.pop().unwrap())
+        });
+        assert!(hurried.0 < calm.0 && hurried.1.hurried && !calm.1.hurried, "{mode}: {} {}", hurried.0, calm.0);
+        assert_eq!(hurried.1.scores[0].language.as_str(), "en");
+    }
 }

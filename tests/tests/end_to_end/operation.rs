@@ -4,7 +4,7 @@ use dialtongue_tests::*;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::audiosocket::{ID, dial, expect_hand_back};
+use crate::audiosocket::{dial, expect_hand_back};
 use crate::lifecycle::{copy_of_classic, open_call};
 
 #[tokio::test]
@@ -47,13 +47,21 @@ async fn while_draining_open_calls_get_their_answers_and_new_ones_are_handed_bac
     let mut socket = server.socket("/v1/stream?encoding=mulaw&call_id=open").await;
     socket.play(&[0xff; 160], 160).await;
     server.wait_for_metric("dialtongue_open_calls", 1.0).await;
+    server.post("/v1/audiosocket", "call_id=ABABABAB-ABAB-ABAB-ABAB-ABABABABABAB").await;
     server.terminate();
     eventually("it is not ready", async || server.get("/readyz").await.0 == 503).await;
+    assert_eq!(server.post("/v1/audiosocket", "").await.0, 503);
 
-    expect_hand_back(&mut dial(&server.audiosocket, 1, &[]).await).await;
-    assert_eq!(server.call(ID, "ended").await["shed"], "the server is shutting down");
     socket.play(&mulaw(&samples_of("es-1.wav")), 160).await;
     assert_eq!(socket.stop().await.last().unwrap()["data"]["tag"], "es");
+
+    // The call that was announced still finds the server there.
+    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+    expect_hand_back(&mut dial(&server.audiosocket, 0xab, &[]).await).await;
+    assert_eq!(
+        server.call("ABABABAB-ABAB-ABAB-ABAB-ABABABABABAB", "ended").await["shed"],
+        "the server is shutting down"
+    );
     tokio::task::spawn_blocking(|| server.wait().exits(0, "stopped")).await.unwrap();
     assert!(receiver.deliveries.try_recv().unwrap().1.contains(r#""tag":"es""#));
 }

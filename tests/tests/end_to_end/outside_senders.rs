@@ -67,7 +67,7 @@ fn clients_written_from_the_vendors_docs_get_their_answers() {
     let (scratch, port) = (Scratch::default(), free_port().to_string());
     let server = Server::with_settings(&format!(
         "api_key = 'sixteen-characters'\ntwilio_auth_token = '12345'\npublic_url = 'https://lid.example.com'
-        routes = {{ es = '/es', default = '/other' }}
+        routes = {{ es = 'https://example.com/es', default = 'https://example.com/other' }}
         webhooks = [{{ url = 'http://127.0.0.1:{port}', secret = '{WEBHOOK_SECRET}', events = ['call.decided'] }}]"
     ));
     let audio = scratch.write("a.sln", linear16(&samples_of("es-1.wav").repeat(3)));
@@ -75,7 +75,7 @@ fn clients_written_from_the_vendors_docs_get_their_answers() {
     python.arg(repository().join("tests/clients/vendors.py"));
     python.args([&server.http, "sixteen-characters", "12345", &audio, &port, WEBHOOK_SECRET]);
     let mut answers: Value = run(&mut python, &[]).json();
-    assert!(answers["twilio"].take().as_str().unwrap().contains(">/es</Redirect>"));
-    assert!(answers["jambonz"].take().as_str().unwrap().contains(r#""actionHook":"/es""#));
+    assert!(answers["twilio"].take().as_str().unwrap().contains("/es</Redirect>"));
+    assert!(answers["jambonz"].take().as_str().unwrap().contains(r#""actionHook":"https://example.com/es""#));
     assert_eq!(json!(["telnyx", "freeswitch", "asterisk", "webhook"].map(|name| &answers[name])), json!(vec!["es"; 4]));
 }

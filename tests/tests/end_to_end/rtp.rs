@@ -113,3 +113,14 @@ async fn an_address_that_is_not_listed_is_not_heard() {
     server.wait_for_metric("dialtongue_denials_total", 21.0).await;
     assert_eq!(server.get(&format!("/v1/calls/{id}")).await.0, 404);
 }
+
+#[tokio::test]
+async fn speech_after_a_long_hold_is_still_judged() {
+    let server = Server::with_settings("rtp_idle_seconds = 1");
+    let (_, address) = server.post("/v1/rtp?format=text", "call_id=held").await;
+    send(&address, (0..20).map(|index| packet(0, 7, index, &[0xff; 160]))).await;
+    assert_eq!(server.call("held", "ended").await["outcome"], "no_speech");
+    let audio = mulaw(&samples_of("es-1.wav"));
+    send(&address, audio.chunks(160).enumerate().map(|(index, frame)| packet(0, 7, index + 20, frame))).await;
+    eventually("it is judged afresh", async || server.get("/v1/calls/held?format=text").await.1 == "es").await;
+}

@@ -26,6 +26,10 @@ async fn a_lookup_waits_for_a_call_that_has_yet_to_come_and_the_result_is_kept_f
         assert_eq!(server.get(&format!("/v1/calls/a?{query}")).await.0, 400, "{query}");
     }
 
+    for path in ["/v1/calls/a?format=text&wait=5s", "/v1/calls/?format=text&wait=60"] {
+        assert_eq!(server.get(path).await, (400, "en".into()));
+    }
+
     let bare = answer(request(Method::GET, &server.http, "/v1/calls/a?wait=60").header("accept", "text/plain"));
     let by_rpc = async {
         server.client().await.get_call(GetCallRequest { call_id: "a".into(), wait_seconds: 60.0, channel: None }).await
@@ -37,13 +41,25 @@ async fn a_lookup_waits_for_a_call_that_has_yet_to_come_and_the_result_is_kept_f
 
 #[tokio::test]
 async fn a_redirect_is_in_the_gateways_own_markup() {
-    let server = Server::with_settings("[routes]\nES-mx = 'https://example.com/es?a=1&b=<2>'\nDefault = '/other'");
+    let server = Server::with_settings(
+        "[routes]\nES-mx = 'https://example.com/es?a=1&b=<2>'\nDefault = 'https://example.com/other'",
+    );
     spanish_call(&server.http, "call_id=CA1").await;
-    let twiml = "<Response><Redirect method=\"POST\">https://example.com/es?a=1&amp;b=&lt;2&gt;</Redirect></Response>";
+    let twiml = "<Response><Redirect method=\"POST\">https://example.com/es?a=1&amp;b=%3C2%3E</Redirect></Response>";
     assert!(server.post("/v1/route/twiml", "From=%2B1&CallSid=CA1").await.1.contains(twiml));
     assert!(server.get("/v1/route/texml?CallSid=CA1&To=1").await.1.contains(twiml));
+    assert!(server.post("/v1/route/twiml?wait=8s", "CallSid=CA1").await.1.contains("/other<"));
+
+    // The gateway asks by its own id, whatever the call is named.
+    let mut socket = server.socket("/v1/jambonz?call_id=ticket-7").await;
+    socket.say(json!({ "callSid": "j1", "sampleRate": 8000 })).await;
+    socket.play(&linear16(&samples_of("es-1.wav").repeat(3)), 320).await;
+    assert!(server.post("/v1/route/jambonz?wait=60", r#"{"call_sid": "j1"}"#).await.1.contains("/es?"));
     let (_, verbs) = server.post("/v1/route/jambonz?wait=0", r#"{"call_sid": "other", "call_id": "CA1"}"#).await;
-    assert_eq!(serde_json::from_str::<Value>(&verbs).unwrap(), json!([{ "verb": "redirect", "actionHook": "/other" }]));
+    assert_eq!(
+        serde_json::from_str::<Value>(&verbs).unwrap(),
+        json!([{ "verb": "redirect", "actionHook": "https://example.com/other" }])
+    );
 }
 
 #[tokio::test]

@@ -35,7 +35,8 @@ async fn twilio_tracks_are_judged_apart_and_bad_frames_are_passed_over() {
     let server = Server::with_settings("[defaults]\nmode = 'sample'");
     let mut socket = server.socket("/v1/twilio").await;
     let parameters = json!({ "Languages": "en, es", "mode": "track", "customer": "7" });
-    let start = json!({ "callSid": "CA1", "tracks": ["inbound", "outbound"], "customParameters": parameters });
+    // The outbound track comes unannounced, as Telnyx's does.
+    let start = json!({ "callSid": "CA1", "tracks": ["inbound"], "customParameters": parameters });
     socket.say(json!({ "event": "start", "start": start })).await;
     let [caller, agent] = ["es-1.wav", "en-1.wav"].map(|name| mulaw(&samples_of(name)));
     for (chunk, (caller, agent)) in caller.chunks(160).zip(agent.chunks(160)).enumerate() {
@@ -86,7 +87,8 @@ async fn telnyx_frames_are_put_in_order_and_its_l16_is_read_in_either_byte_order
             }
         }
         socket.say(json!({ "event": "stop" })).await;
-        assert_eq!(server.call(id, "ended").await["scores"], routed(&samples), "{id}");
+        let call = server.call(id, "ended").await;
+        assert_eq!([&call["scores"], &call["other_channels"]], [&routed(&samples), &Value::Null], "{id}");
     }
 }
 

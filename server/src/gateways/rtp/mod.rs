@@ -16,7 +16,7 @@ use tokio::time::{Instant, interval};
 
 use self::stream::Stream;
 use crate::access::Caller;
-use crate::failure::{Failure, Kind, Result};
+use crate::failure::{Kind, Result};
 use crate::options::Options;
 use crate::server::Server;
 
@@ -38,7 +38,7 @@ pub async fn serve(address: &str, server: Arc<Server>) -> io::Result<SocketAddr>
     Ok(address)
 }
 
-async fn serve_many(socket: UdpSocket, server: &Server) {
+async fn serve_many(socket: UdpSocket, server: &Arc<Server>) {
     let mut streams = HashMap::<SocketAddr, Stream>::new();
     let (mut buffer, mut sweeps) = (vec![0; LARGEST_PACKET_BYTES], interval(SWEEP));
     loop {
@@ -56,7 +56,7 @@ async fn serve_many(socket: UdpSocket, server: &Server) {
             && streams.len() < 2 * server.settings.max_calls.get()
         {
             let call_id = format!("rtp-{}-{}", source.ip().to_canonical(), source.port());
-            let mut stream = Stream::new(caller, call_id, Options::default(), Duration::ZERO);
+            let mut stream = Stream::new(caller, call_id, Options::default(), None);
             stream.receive(server, source, &buffer[..length]);
             streams.extend(stream.has_begun().then_some((source, stream)));
         }
@@ -72,13 +72,10 @@ pub async fn open_port(
     options: Options,
 ) -> Result<u16> {
     static OPEN: AtomicUsize = AtomicUsize::new(0);
-    if server.life.draining.is_cancelled() {
-        return Err(Failure::shutting_down());
-    }
     let socket =
         bind_free(server, host).await.filter(|_| OPEN.load(Ordering::Relaxed) < server.settings.max_calls.get());
     let (socket, port) = socket.ok_or_else(|| Kind::Overloaded.because("no port is free for RTP"))?;
-    let (server, stream) = (server.clone(), Stream::new(caller, call_id, options, FIRST_PACKET));
+    let (server, stream) = (server.clone(), Stream::new(caller, call_id, options, Some(FIRST_PACKET)));
     OPEN.fetch_add(1, Ordering::Relaxed);
     tokio::spawn(async move {
         serve_one(socket, &server, stream).await;
@@ -88,7 +85,7 @@ pub async fn open_port(
 }
 
 /// Ports are taken in turn, so that a call's stragglers do not reach the next.
-async fn bind_free(server: &Server, host: IpAddr) -> Option<(UdpSocket, u16)> {
+async fn bind_free(server: &Arc<Server>, host: IpAddr) -> Option<(UdpSocket, u16)> {
     let ports = server.settings.rtp_ports.as_ref().map_or(0..=0, |ports| ports.0.0.clone());
     for _ in ports.clone() {
         let port = ports.start() + (PORTS_OPENED.fetch_add(1, Ordering::Relaxed) % ports.len()) as u16;
@@ -99,7 +96,7 @@ async fn bind_free(server: &Server, host: IpAddr) -> Option<(UdpSocket, u16)> {
     None
 }
 
-async fn serve_one(socket: UdpSocket, server: &Server, mut stream: Stream) {
+async fn serve_one(socket: UdpSocket, server: &Arc<Server>, mut stream: Stream) {
     let mut buffer = vec![0; LARGEST_PACKET_BYTES];
     let mut receive = |stream: &mut Stream| {
         let (length, source) = socket.try_recv_from(&mut buffer).ok()?;

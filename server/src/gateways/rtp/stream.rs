@@ -1,6 +1,7 @@
 //! One call's packets, made into one run of audio: in order, with gaps filled, from one sender at a time.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use dialtongue_core::Encoding;
@@ -19,8 +20,8 @@ use crate::settings::duration;
 
 /// The second byte of RTCP on the same port (RFC 5761).
 const RTCP: std::ops::RangeInclusive<u8> = 192..=223;
-/// A sequence number that moves by more than this has started afresh (RFC 3550, A.1).
-const IN_SEQUENCE: std::ops::RangeInclusive<i16> = -100..=3_000;
+/// A sequence number that moves by more than this has started afresh.
+const IN_SEQUENCE: std::ops::RangeInclusive<i16> = -20..=3_000;
 /// Another sender takes over once it has sent this many packets with none from the last.
 const TAKEOVER_PACKETS: usize = 6;
 /// Packets that cannot be decoded shed the call once there are this many in a row.
@@ -65,12 +66,13 @@ pub struct Stream {
     unknown_packets: usize,
     opened: Instant,
     last_heard: Instant,
-    first_packet: Duration,
+    /// On a port of its own: how long to wait for audio to start.
+    first_packet: Option<Duration>,
     has_said_goodbye: bool,
 }
 
 impl Stream {
-    pub fn new(caller: Caller, call_id: String, options: Options, first_packet: Duration) -> Self {
+    pub fn new(caller: Caller, call_id: String, options: Options, first_packet: Option<Duration>) -> Self {
         let (opened, last_heard) = (Instant::now(), Instant::now());
         let (call, run, rival, unknown_packets, has_said_goodbye) = Default::default();
         Self {
@@ -96,7 +98,7 @@ impl Stream {
         self.call.as_ref().is_none_or(LiveCall::is_listening)
     }
 
-    pub fn receive(&mut self, server: &Server, source: SocketAddr, datagram: &[u8]) {
+    pub fn receive(&mut self, server: &Arc<Server>, source: SocketAddr, datagram: &[u8]) {
         if datagram.get(1).is_some_and(|kind| RTCP.contains(kind)) {
             let ssrc = self.run.as_ref().map(|run| run.sender.1);
             let is_goodbye =
@@ -116,7 +118,7 @@ impl Stream {
         self.place(server, sender, Packet { sequence, timestamp, payload_type, payload: packet.payload().into() });
     }
 
-    fn place(&mut self, server: &Server, sender: Sender, packet: Packet) {
+    fn place(&mut self, server: &Arc<Server>, sender: Sender, packet: Packet) {
         let begin = || Run { sender, highest: packet.sequence.into(), reorder: Reorder::default(), last: None };
         let run = self.run.get_or_insert_with(begin);
         if let Some(number) = run.number(sender, packet.sequence) {
@@ -137,7 +139,7 @@ impl Stream {
         }
     }
 
-    fn play(&mut self, server: &Server, is_last: bool) {
+    fn play(&mut self, server: &Arc<Server>, is_last: bool) {
         while let Some(packet) = self.run.as_mut().and_then(|run| run.reorder.pop(is_last)) {
             match self.decode(server, packet) {
                 Ok(()) => self.unknown_packets = 0,
@@ -152,15 +154,19 @@ impl Stream {
         }
     }
 
-    fn open(&mut self, server: &Server, coding: Result<Coding>) -> &mut LiveCall {
+    fn open(&mut self, server: &Arc<Server>, coding: Result<Coding>) -> &mut LiveCall {
         self.call.get_or_insert_with(|| {
             let (caller, call_id, options) = (&self.caller, Some(self.call_id.as_str()), self.options.clone());
             let format = coding.map(|coding| Some(coding.raw));
-            LiveCall::open(server, Arrival { caller, via: VIA, call_id, options, format, tracks: 0..1, notices: None })
+            LiveCall::open(server, Arrival { caller, via: VIA, call_id, options, format, tracks: None, notices: None })
         })
     }
 
-    fn decode(&mut self, server: &Server, Packet { timestamp, payload_type, mut payload, .. }: Packet) -> Result<()> {
+    fn decode(
+        &mut self,
+        server: &Arc<Server>,
+        Packet { timestamp, payload_type, mut payload, .. }: Packet,
+    ) -> Result<()> {
         let last = self.run.as_ref().and_then(|run| run.last);
         let rate_hz = self.options.get("rate")?.or(server.settings.defaults.get("rate")?);
         let Some(found) = coding(payload_type, payload.len(), rate_hz)? else { return Ok(()) };
@@ -192,7 +198,7 @@ impl Stream {
     }
 
     /// Whether the call goes on. Nothing in RTP marks its end, but RTCP's goodbye does if it comes.
-    pub fn sweep(&mut self, server: &Server) -> bool {
+    pub fn sweep(&mut self, server: &Arc<Server>) -> bool {
         let (settings, quiet) = (&server.settings, self.last_heard.elapsed());
         if quiet > QUIET {
             self.play(server, true);
@@ -202,10 +208,20 @@ impl Stream {
             return false;
         }
         let patience = match (self.has_begun(), self.has_said_goodbye) {
-            (false, _) => self.first_packet,
+            (false, _) => self.first_packet.unwrap_or_default(),
             (true, true) => QUIET,
             (true, false) => duration(settings.rtp_idle_seconds),
         };
+        if quiet > patience
+            && self.has_begun()
+            && self.is_listening()
+            && !self.has_said_goodbye
+            && self.first_packet.is_some()
+        {
+            // This may be hold, not the end. The audio so far gets its result, and any more is judged afresh.
+            (self.call, self.run, self.first_packet) = (None, None, Some(duration(settings.idle_seconds)));
+            return true;
+        }
         quiet <= patience && self.opened.elapsed() < duration(settings.max_call_seconds)
     }
 }

@@ -47,7 +47,7 @@ pub fn start(text: Option<&str>, in_url: &Options) -> Option<Start> {
     let format = format_of(either(start, "mediaFormat", "media_format"));
     // Telnyx does not say which tracks will come.
     let named = start["tracks"].as_array().into_iter().flatten().filter_map(Value::as_str).map(number_of);
-    let tracks = named.clone().min().unwrap_or(0)..named.max().unwrap_or(1) + 1;
+    let tracks = Some(named.clone().min().unwrap_or(0)..named.max().unwrap_or(0) + 1);
     let is_linear = matches!(format, Ok(raw) if raw.encoding() == Encoding::Linear16);
     Some(Start {
         call_id: call_id.map(Into::into),

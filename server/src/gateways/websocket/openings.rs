@@ -13,7 +13,7 @@ pub struct Start {
     pub call_id: Option<String>,
     pub options: Options,
     pub format: Result<Option<RawFormat>>,
-    pub tracks: Range<usize>,
+    pub tracks: Option<Range<usize>>,
     /// For audio that comes inside JSON.
     pub media: Option<MediaStream>,
 }
@@ -23,7 +23,7 @@ pub type Starter = fn(Option<&str>, &Options) -> Option<Start>;
 
 impl Start {
     fn new(call_id: Option<&str>, options: Options, format: Result<Option<RawFormat>>) -> Option<Self> {
-        Some(Self { call_id: call_id.map(Into::into), options, format, tracks: 0..1, media: None })
+        Some(Self { call_id: call_id.map(Into::into), options, format, tracks: None, media: None })
     }
 }
 
