@@ -104,6 +104,11 @@ impl Call {
         self.sessions[0].seconds_pushed()
     }
 
+    /// The same, less the speech that is waiting to be scored.
+    pub fn seconds_done(&self) -> f64 {
+        self.audio_seconds() - self.sessions.iter().map(Session::seconds_waiting).fold(0.0, f64::max)
+    }
+
     /// After [`Step::NeedsBytes`]: the time that the audio must reach before there can be another
     /// event. Bytes may be gathered until then at no cost in delay.
     pub fn due_seconds(&self) -> f64 {

@@ -113,6 +113,10 @@ impl Session {
         seconds_in(self.samples_pushed)
     }
 
+    pub(crate) fn seconds_waiting(&self) -> f64 {
+        self.work.as_ref().map_or(0.0, |work| seconds_in(work.0.gate.queued() as u64))
+    }
+
     /// The time that the audio must reach before [`advance`](Self::advance) can have more to do.
     pub(crate) fn due_seconds(&self) -> f64 {
         self.work.as_ref().map_or(f64::INFINITY, |work| seconds_in(work.0.gate.earliest_with(TICK_SAMPLES as usize)))

@@ -1,7 +1,7 @@
 //! What lies between a transport and the engine: audio on its way in, and events on their way out.
 
 use std::collections::VecDeque;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use dialtongue_core::{Event, RawFormat};
 
@@ -16,6 +16,8 @@ const MOST_GATHERED_SECONDS: f64 = 0.7;
 const LIVE_FROM_PIECES: usize = 4;
 const AHEAD_SECONDS: f64 = 1.5;
 const AHEAD_FACTOR: f64 = 1.25;
+/// Later in a call, a burst may only be a network catching up, unless it is this long.
+const BURST_SECONDS: f64 = 10.0;
 
 pub enum Input {
     Audio(Vec<u8>),
@@ -30,12 +32,12 @@ pub struct Mailbox {
     inbox: VecDeque<Input>,
     inbox_bytes: usize,
     pieces: usize,
-    received_seconds: f64,
+    pub received_seconds: f64,
+    /// The audio that the clock has not yet made up for, and when that was last worked out.
+    burst_seconds: (f64, f64),
     is_ahead: bool,
     /// The time that the audio must reach before a turn is worth taking; `None` if one is already.
     due_seconds: Option<f64>,
-    /// When it last came to have work waiting.
-    behind_since: Option<Instant>,
     is_read: bool,
     pub outbox: VecDeque<Event>,
     pub is_on_pool: bool,
@@ -52,9 +54,9 @@ impl Mailbox {
             inbox_bytes: 0,
             pieces: 0,
             received_seconds: 0.0,
+            burst_seconds: (0.0, 0.0),
             is_ahead: raw.is_none(),
             due_seconds: (!is_whole).then_some(0.0),
-            behind_since: None,
             is_read,
             outbox: VecDeque::new(),
             is_on_pool: false,
@@ -65,8 +67,12 @@ impl Mailbox {
 
     pub fn put_audio(&mut self, bytes: &[u8]) {
         (self.inbox_bytes, self.pieces) = (self.inbox_bytes + bytes.len(), self.pieces + 1);
-        self.received_seconds += self.raw.map_or(0.0, |raw| raw.seconds_in(bytes.len()));
-        self.is_ahead |= self.received_seconds > AHEAD_SECONDS + AHEAD_FACTOR * self.opened.elapsed().as_secs_f64();
+        let seconds = self.raw.map_or(0.0, |raw| raw.seconds_in(bytes.len()));
+        let (allowed, (burst, allowed_before)) =
+            (AHEAD_FACTOR * self.opened.elapsed().as_secs_f64(), self.burst_seconds);
+        self.burst_seconds = ((burst - (allowed - allowed_before)).max(0.0) + seconds, allowed);
+        self.received_seconds += seconds;
+        self.is_ahead |= self.received_seconds > AHEAD_SECONDS + allowed || self.burst_seconds.0 > BURST_SECONDS;
         match self.inbox.back_mut() {
             Some(Input::Audio(gathered)) => gathered.extend_from_slice(bytes),
             _ => self.inbox.push_back(Input::Audio(bytes.into())),
@@ -114,17 +120,11 @@ impl Mailbox {
         !self.is_ahead && self.pieces >= LIVE_FROM_PIECES
     }
 
-    pub fn lag(&self) -> Duration {
-        self.behind_since.map_or(Duration::ZERO, |since| since.elapsed())
-    }
-
     /// Ends a turn. `due_seconds` is given if the engine has done all that it can.
     pub fn rest(&mut self, due_seconds: Option<f64>) {
         (self.is_on_pool, self.due_seconds) = (false, due_seconds);
-        // Waiting for a client that does not read is no lag of the server's.
-        if due_seconds.is_some() || self.is_outbox_full() {
-            self.behind_since = None;
-        }
+        // A client that leaves its events unread is not waiting on them.
+        self.is_ahead |= self.is_outbox_full();
     }
 
     /// The class in which the call should now join the pool, if it should.
@@ -141,11 +141,29 @@ impl Mailbox {
             return None;
         }
         self.is_on_pool = true;
-        self.behind_since.get_or_insert_with(Instant::now);
         Some(match (self.is_ahead, self.is_decided) {
             (true, _) => Class::Recorded,
             (false, true) => Class::Tracking,
             (false, false) => Class::Deciding,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use dialtongue_core::Encoding;
+
+    use super::*;
+
+    #[test]
+    fn a_recording_sent_late_in_a_call_is_not_taken_for_a_live_call_that_has_fallen_behind() {
+        let mut mailbox = Mailbox::new(RawFormat::new(Encoding::Mulaw, None, None).ok(), false, true);
+        mailbox.opened -= Duration::from_secs(30);
+        (0..250).for_each(|_| mailbox.put_audio(&[0; 160]));
+        assert!(mailbox.is_live());
+        (0..500).for_each(|_| mailbox.put_audio(&[0; 160]));
+        assert!(!mailbox.is_live());
     }
 }

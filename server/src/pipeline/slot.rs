@@ -20,9 +20,10 @@ use crate::metrics::METRICS;
 
 /// A turn ends after the step that passes this, so a large upload cannot hold up a live call.
 const TURN: Duration = Duration::from_millis(2);
-/// A live call that waited this long for its turn skips stale windows. One this far behind is shed.
-const HURRY_FROM: Duration = Duration::from_millis(200);
-const MOST_LAG: Duration = Duration::from_secs(15);
+/// A live call skips stale windows if it waited this long for its turn, or has this much audio waiting.
+const HURRY_FROM_WAIT: Duration = Duration::from_millis(200);
+const HURRY_FROM_LAG_SECONDS: f64 = 1.5;
+const SHED_FROM_LAG_SECONDS: f64 = 15.0;
 
 /// All that a call needs until it ends. Only a worker holds it for long.
 pub struct Job {
@@ -121,15 +122,16 @@ impl Slot {
     /// Gives [`Step::End`], or else the time at which more is due if all that could be done is done.
     fn work(&self, job: &mut Job, waited: Duration) -> Result<Step<Option<f64>>> {
         let (started, mailbox) = (Instant::now(), self.mailbox.lock());
-        let (is_live, is_ahead, lag) = (mailbox.is_live(), mailbox.is_ahead(), mailbox.lag());
+        let (is_live, is_ahead) = (mailbox.is_live(), mailbox.is_ahead());
+        let lag_seconds = mailbox.received_seconds - job.call.seconds_done();
         drop(mailbox);
-        if is_live && lag > MOST_LAG {
+        if is_live && lag_seconds > SHED_FROM_LAG_SECONDS {
             return Err(Kind::Overloaded.because("the server is overloaded, and fell too far behind this call"));
         }
         if is_ahead {
             job.ticket.settle(None);
         }
-        let is_in_a_hurry = is_live && waited.max(lag / 2) > HURRY_FROM;
+        let is_in_a_hurry = is_live && (waited > HURRY_FROM_WAIT || lag_seconds > HURRY_FROM_LAG_SECONDS);
         job.call.hurry(is_in_a_hurry);
         if is_in_a_hurry {
             self.take_input(job, false)?;
@@ -195,7 +197,7 @@ impl Slot {
             mailbox.is_decided = true;
             job.ticket.settle(mailbox.is_live().then_some(spent));
             if mailbox.is_live() {
-                METRICS.decision_delay.observe(mailbox.lag().as_secs_f64());
+                METRICS.decision_delay.observe((mailbox.received_seconds - report.needed_seconds).max(0.0));
             }
         }
         mailbox.post(event);
