@@ -133,8 +133,8 @@ fn convert(scratch: &Scratch, from: &str, (name, recipe): (&str, &str)) -> Strin
 #[test]
 #[ignore = "needs ffmpeg, sox and the Whisper weights"]
 fn each_form_gives_the_clean_answer_from_a_file_a_pipe_or_an_upload() {
-    let (scratch, server) = (Scratch::default(), Server::start(&["--model", "auto"]));
-    let options = ["--model", "auto", "--languages", "en,de,ru"];
+    let (scratch, server) = (Scratch::default(), Server::start(&["--model", "fast"]));
+    let options = ["--model", "fast", "--languages", "en,de,ru"];
     let identify = |more: &[&str]| cli(&[&["identify", "--json"], &options[..], more].concat()).json();
     let source = scratch.write("source.wav", wav(&[&[ringback(6), samples_of("en-1.wav")].concat()]));
     for form @ (name, _) in FORMS {

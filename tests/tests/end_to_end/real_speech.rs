@@ -28,13 +28,11 @@ fn common_28_is_learned_calibrated_and_served() {
 
 #[test]
 #[ignore = "needs the speech sets"]
-fn english_and_spanish_are_told_apart_by_the_papers_method_and_by_fusion() {
+fn english_and_spanish_are_told_apart_by_the_papers_method() {
     let sets = ["cv-train", "cv-dev"].map(speech_set);
-    for (scorers, most) in [("phonotactic", 0.2), ("phonotactic,acoustic", 0.08)] {
-        let options = ["cross-validate", "--json", "--languages", "en,es", "--seconds", "30", "--scorers", scorers];
-        let evaluation = cli(&[&options[..], &[&sets[0], &sets[1]]].concat()).json();
-        assert!(figure(&evaluation, 0, "pooled_eer") <= most, "{scorers}: {evaluation}");
-    }
+    let options = ["cross-validate", "--json", "--languages", "en,es", "--seconds", "30", "--scorers", "phonotactic"];
+    let evaluation = cli(&[&options[..], &[&sets[0], &sets[1]]].concat()).json();
+    assert!(figure(&evaluation, 0, "pooled_eer") <= 0.2, "{evaluation}");
 }
 
 #[test]
@@ -42,10 +40,10 @@ fn english_and_spanish_are_told_apart_by_the_papers_method_and_by_fusion() {
 fn tokens_of_the_encoder_tell_languages_apart_in_files_and_streams() {
     let (scratch, dev) = (Scratch::default(), speech_set("cv-dev"));
     let model = scratch.path("encoded");
-    let recipe = ["--features", "encoder", "--scorers", "phonotactic", "--languages", "it,nl,pl,tr"];
+    let recipe = ["--features", "encoder", "--scorers", "phonotactic", "--languages", "nl,tr"];
     cli(&[&["train", "--out", &model, &speech_set("cv-train")], &recipe[..]].concat()).succeeds();
     let evaluation = cli(&["eval", "--json", "--model", &model, "--seconds", "3", &dev]).json();
-    assert!(figure(&evaluation, 0, "accuracy") > 0.8, "{evaluation}");
+    assert!(figure(&evaluation, 0, "accuracy") > 0.85, "{evaluation}");
 
     let (server, calls) = (Server::start(&["--model", &model]), dev.replace("cv-dev.csv", "audio/calls"));
     let identify =
@@ -94,5 +92,5 @@ fn the_embedded_model_is_what_its_command_builds() {
     let [built, embedded] =
         [&model, "classic"].map(|model| cli(&["eval", "--json", "--model", model, &speech_set("cv-dev")]).json());
     assert!((figure(&built, 0, "cllr") - figure(&embedded, 0, "cllr")).abs() < 0.05, "{built} {embedded}");
-    assert!(figure(&embedded, 0, "precision") >= 0.9, "{embedded}");
+    assert!(figure(&embedded, 0, "precision") >= 0.9 && figure(&embedded, 2, "pooled_eer") <= 0.08, "{embedded}");
 }

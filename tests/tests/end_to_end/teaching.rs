@@ -26,7 +26,7 @@ fn a_new_language_reaches_the_larger_network_and_is_served() {
     let scratch = Scratch::default();
     let model = scratch.path("mine");
     let printed =
-        cli(&["train", "--from", "auto", "--out", &model, &few(&scratch, &[("fy", "fy")], 60)]).succeeds().stdout;
+        cli(&["train", "--from", "auto", "--out", &model, &few(&scratch, &[("fy", "fy")], 30)]).succeeds().stdout;
     assert!(printed.contains("all 101 languages") && printed.contains("ms of CPU"), "{printed}");
 
     // Whisper takes Frisian for Dutch.

@@ -28,7 +28,9 @@ const TAKEOVER_PACKETS: usize = 6;
 const MOST_UNKNOWN_PACKETS: usize = 25;
 /// A gap is believed if it is no longer than this, beyond the time that really passed.
 const GAP_SLACK_SECONDS: f64 = 0.5;
-const LONGEST_GAP_SECONDS: f64 = 10.0;
+/// More silence than this at once would fill the call's mailbox, or pass for a recording.
+const LONGEST_GAP_SECONDS: f64 = 8.0;
+const LONGEST_GAP_BYTES: usize = 256 * 1024;
 const QUIET: Duration = Duration::from_millis(200);
 
 type Sender = (SocketAddr, u32);
@@ -182,7 +184,7 @@ impl Stream {
         let gap_seconds = last.filter(|last| last.1.clock_hz == clock_hz).map_or(0.0, |(_, _, end, time)| {
             let seconds = f64::from(timestamp.wrapping_sub(end) as i32) / f64::from(clock_hz);
             if seconds < time.elapsed().as_secs_f64() + GAP_SLACK_SECONDS {
-                seconds.clamp(0.0, LONGEST_GAP_SECONDS)
+                seconds.clamp(0.0, LONGEST_GAP_SECONDS.min(raw.seconds_in(LONGEST_GAP_BYTES)))
             } else {
                 0.0
             }
