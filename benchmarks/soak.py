@@ -80,8 +80,9 @@ def soak(server: Server) -> None:
     for via, bench in zip(WAYS, benches, strict=True):
         figures = json.loads(bench.communicate()[0])
         print(via, {key: figures[key] for key in ("offered", "identified", "shed", "failed")})
-    # The stalled clients are still connected, and it is the server that must let them go.
-    time.sleep(25)
+    # The stalled clients are still connected, and it is the server that must let them go. For a gRPC connection, that
+    # takes a ping after 60 s and 20 s with no answer.
+    time.sleep(85)
     show("idle again")
     print("Panics:", server.log.read_text().count("panicked"))
 
