@@ -1,7 +1,6 @@
 //! Fits a cascade's heads and fusion. Each example is scored by heads that never heard its speaker.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use ndarray::Array1;
 use rand::SeedableRng;
@@ -23,6 +22,8 @@ use crate::train::FOLDS;
 use crate::whisper::{self, Whisper};
 use crate::{Language, Model, Progress};
 
+/// Against a whole second, this saves a seventh of the work on 3 s of speech, and adds about 2% to the log loss.
+const SILENT_POSITIONS: usize = 24;
 /// More do not make a taught language any more accurate.
 const MEMORIES_PER_LANGUAGE: usize = 30;
 const LENGTH_EXPONENTS: [f64; 6] = [0.0, 0.1, 0.2, 0.3, 0.4, 0.5];
@@ -45,7 +46,7 @@ pub fn fit(
     let mut languages: Vec<Language> = whisper::languages().chain(extras).collect();
     languages.sort();
     let tokens: Vec<Token> = languages.iter().filter_map(Token::of).collect();
-    let open = |whisper| States::open(Arc::new(whisper), states_folder);
+    let open = |whisper| States::open(whisper, SILENT_POSITIONS, states_folder);
     let networks: Vec<_> = networks.into_iter().map(open).collect::<Result<_>>()?;
     let examples = examples::gather(clips, &languages, &networks, progress, skipped)?;
     let census = Census::new(&examples, &languages, &tokens)?;
@@ -85,7 +86,7 @@ pub fn fit(
         if let Some(english) = settings.languages.iter().position(is_english) {
             corrections[english] = 0.0;
         }
-        settings.stages.push(StageSettings { network: whisper.network(), fusion });
+        settings.stages.push(StageSettings { network: whisper.network(), silent_positions: SILENT_POSITIONS, fusion });
         stages.push(Stage { whisper, head: heads.swap_remove(FOLDS), corrections });
         progress.step();
     }

@@ -59,9 +59,16 @@ impl Settings {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct StageSettings {
     network: Network,
+    /// The silence after the speech that the heads were fitted with, in steps of 20 ms.
+    #[serde(default = "one_second")]
+    silent_positions: usize,
     /// Of this stage's network and all before it.
     #[serde(flatten)]
     fusion: Fusion,
+}
+
+fn one_second() -> usize {
+    whisper::MOST_SILENT_POSITIONS
 }
 
 #[derive(Clone)]
@@ -133,7 +140,7 @@ impl Cascade {
         let Some(tokens) = tokens.filter(|_| fusions_suit && !settings.stages.is_empty()) else {
             fail!(Model, "model.toml is damaged: its languages or weights do not suit its networks");
         };
-        let load = |&StageSettings { network, .. }| {
+        let load = |&StageSettings { network, silent_positions, .. }| {
             let (head, corrections) = files.read(&head_file(network), |tensors| {
                 let head = Head::from_tensors(tensors, tokens.len(), network.width())?;
                 if !tokens.iter().enumerate().all(|(language, token)| token.is_own || head.knows(language)) {
@@ -141,7 +148,7 @@ impl Cascade {
                 }
                 Ok((head, tensors.get_shaped("corrections", tokens.len())?))
             })?;
-            Ok(Stage { whisper: Arc::new(open(network)?), head, corrections })
+            Ok(Stage { whisper: Arc::new(open(network)?.with_silence(silent_positions)), head, corrections })
         };
         let stages = settings.stages.iter().map(load).collect::<Result<_>>()?;
         let read_veto = |tensors: &Tensors| Veto::from_tensors(tensors, settings.stages[0].network.width());

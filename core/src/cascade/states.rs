@@ -21,8 +21,9 @@ pub struct States {
 }
 
 impl States {
-    pub fn open(whisper: Arc<Whisper>, folder: &Path) -> Result<Self> {
-        let path = folder.join(whisper.network().file_name()).with_extension("readings");
+    pub fn open(whisper: Whisper, silent_positions: usize, folder: &Path) -> Result<Self> {
+        let whisper = Arc::new(whisper.with_silence(silent_positions));
+        let path = folder.join(whisper.network().file_name()).with_extension(format!("{silent_positions}.readings"));
         let record_bytes = size_of::<Key>() + Reading::PARTS.len() * size_of::<f32>() * whisper.network().width();
         let mut bytes = Vec::new();
         let mut open = || {

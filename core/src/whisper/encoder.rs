@@ -8,17 +8,15 @@ use crate::features::log_mel;
 use crate::kernel::int8::INPUT_BLOCK;
 use crate::kernel::{Dense, gelu, softmax};
 
-/// With no silence after the speech, accuracy falls by several points.
-const SILENT_POSITIONS: usize = 50;
 const FRAMES_PER_POSITION: usize = 2;
 
-pub const fn positions_for(samples: usize) -> usize {
-    samples.div_ceil(FRAMES_PER_POSITION * HOP_SAMPLES) + SILENT_POSITIONS
+pub const fn positions_for(samples: usize, silent_positions: usize) -> usize {
+    samples.div_ceil(FRAMES_PER_POSITION * HOP_SAMPLES) + silent_positions
 }
 
 /// A row for every 20 ms, of the speech and then of the silence: the first layer's input.
-pub fn embed(weights: &Weights, speech: &[f32]) -> Array2<f32> {
-    let positions = positions_for(speech.len());
+pub fn embed(weights: &Weights, speech: &[f32], silent_positions: usize) -> Array2<f32> {
+    let positions = positions_for(speech.len(), silent_positions);
     let mut rows = log_mel(speech, positions * FRAMES_PER_POSITION);
     for (convolution, stride) in weights.convolutions.iter().zip([1, FRAMES_PER_POSITION]) {
         rows = gelu(convolution.apply(with_neighbours(rows.view(), stride).view()));
@@ -42,11 +40,6 @@ pub fn apply(layers: &[EncoderLayer], mut rows: Array2<f32>) -> (Array2<f32>, Ar
         layer.feed_forward.add_to(&mut rows);
     }
     (rows, attended)
-}
-
-/// The rows that are not the silence.
-pub fn spoken(rows: &Array2<f32>) -> ArrayView2<'_, f32> {
-    rows.slice(s![..rows.nrows() - SILENT_POSITIONS, ..])
 }
 
 /// Each `stride`th row between its two neighbours, so that a convolution is a linear layer.

@@ -3,12 +3,12 @@
 
 use ndarray::{Array2, ArrayView2};
 
-use super::{LANGUAGE_COUNT, LONGEST_SAMPLES, Network, encoder};
+use super::{LANGUAGE_COUNT, LONGEST_SAMPLES, MOST_SILENT_POSITIONS, Network, encoder};
 use crate::kernel::int8::{INPUT_BLOCK, Linear};
 use crate::kernel::{gelu, layer_norm};
 
 pub const HEAD_WIDTH: usize = 64;
-pub const POSITIONS: usize = encoder::positions_for(LONGEST_SAMPLES);
+pub const POSITIONS: usize = encoder::positions_for(LONGEST_SAMPLES, MOST_SILENT_POSITIONS);
 
 pub struct Weights<'a> {
     pub convolutions: [Linear<'a>; 2],

@@ -14,7 +14,7 @@ use std::fs::File;
 use std::path::Path;
 
 use memmap2::Mmap;
-use ndarray::{Array1, Array2, ArrayView1, Axis};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
 pub use self::checkpoint::Excerpt;
 use self::layout::Weights;
@@ -25,6 +25,8 @@ use crate::{Language, SAMPLE_RATE_HZ};
 
 /// The most speech that one pass takes.
 pub const LONGEST_SAMPLES: usize = 10 * SAMPLE_RATE_HZ as usize;
+/// One second. The speech is followed by silence, since with none accuracy falls by several points.
+pub const MOST_SILENT_POSITIONS: usize = 50;
 
 /// -24 dBFS.
 const USUAL_RMS: f32 = 0.063;
@@ -111,6 +113,7 @@ impl Reading {
 pub struct Whisper {
     network: Network,
     file: Mmap,
+    silent_positions: usize,
 }
 
 impl Whisper {
@@ -124,7 +127,12 @@ impl Whisper {
         if !is_whole {
             fail!(Model, "{} is damaged; `dialtongue models pull` gets it again", path.display());
         }
-        Ok(Self { network, file })
+        Ok(Self { network, file, silent_positions: MOST_SILENT_POSITIONS })
+    }
+
+    /// Follows the speech with this many 20 ms of silence, up to [`MOST_SILENT_POSITIONS`].
+    pub fn with_silence(self, positions: usize) -> Self {
+        Self { silent_positions: positions.min(MOST_SILENT_POSITIONS), ..self }
     }
 
     /// Which network this is.
@@ -144,7 +152,7 @@ impl Whisper {
     pub fn read(&self, speech: &[f32]) -> Reading {
         let (weights, middle) = (self.weights(), self.network.middle_layer());
         let (rows, attended) = self.first_layers(speech);
-        let [pooled, attended] = [normalised(&rows).view(), encoder::spoken(&attended)]
+        let [pooled, attended] = [normalised(self.spoken(&rows)).view(), self.spoken(&attended)]
             .map(|frames| frames.sum_axis(Axis(0)) / frames.nrows().max(1) as f32);
         let encoded = weights.encoder_norm.apply(&encoder::apply(&weights.encoder[middle..], rows).0);
         Reading { state: decoder::step(&weights, encoded.view()), pooled, attended }
@@ -152,7 +160,11 @@ impl Whisper {
 
     /// The output of the middle layer: a row for every 20 ms of up to 10 s of speech.
     pub(crate) fn frames(&self, speech: &[f32]) -> Array2<f32> {
-        normalised(&self.first_layers(speech).0)
+        normalised(self.spoken(&self.first_layers(speech).0))
+    }
+
+    fn spoken<'a>(&self, rows: &'a Array2<f32>) -> ArrayView2<'a, f32> {
+        rows.slice(s![..rows.nrows() - self.silent_positions, ..])
     }
 
     /// Whisper is not indifferent to level, so the speech is first brought to a usual one.
@@ -161,7 +173,7 @@ impl Whisper {
         let gain = USUAL_RMS / (speech.dot(&speech) / speech.len() as f32).sqrt().max(1e-6);
         encoder::apply(
             &weights.encoder[..self.network.middle_layer()],
-            encoder::embed(&weights, &(&speech * gain).to_vec()),
+            encoder::embed(&weights, &(&speech * gain).to_vec(), self.silent_positions),
         )
     }
 
@@ -171,7 +183,7 @@ impl Whisper {
     }
 }
 
-/// The speech's rows at one scale, since a few of a middle layer's are many times larger than the rest.
-fn normalised(rows: &Array2<f32>) -> Array2<f32> {
-    layer_norm(encoder::spoken(rows).to_owned(), &vec![1.0; rows.ncols()], &vec![0.0; rows.ncols()])
+/// At one scale, since a few of a middle layer's rows are many times larger than the rest.
+fn normalised(rows: ArrayView2<f32>) -> Array2<f32> {
+    layer_norm(rows.to_owned(), &vec![1.0; rows.ncols()], &vec![0.0; rows.ncols()])
 }
