@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use dialtongue_core::{Error, Mode, Report};
+use dialtongue_core::{Error, Mode, NamedReport};
 use serde::Serialize;
 use uuid::Uuid;
 
@@ -32,11 +32,10 @@ pub struct Arguments {
 
 #[derive(Serialize)]
 struct JsonLine<'a> {
-    path: &'a str,
+    #[serde(flatten)]
+    named: NamedReport<'a>,
     call_id: &'a str,
     via: &'a str,
-    #[serde(flatten)]
-    report: &'a Report,
 }
 
 pub fn run(Arguments { path, call_id, json, dialling }: Arguments) -> Result<ExitCode> {
@@ -74,7 +73,7 @@ pub fn run(Arguments { path, call_id, json, dialling }: Arguments) -> Result<Exi
     if let Some(cause) = shed {
         bail!("the server shed the call: {cause}");
     }
-    let line = JsonLine { path: &name, call_id: &call_id, via: &via, report: &report };
+    let line = JsonLine { named: NamedReport { path: &name, report: &report }, call_id: &call_id, via: &via };
     writeln!(
         std::io::stdout(),
         "{}",

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Subcommand;
 use dialtongue_core::whisper::Network;
-use dialtongue_core::{BuiltIn, Model, cascade, corpus};
+use dialtongue_core::{BuiltIn, Model, corpus, train};
 use dialtongue_hub::Store;
 use indicatif::HumanBytes;
 
@@ -104,7 +104,7 @@ fn fit(out: &Path, states: &Path, not_speech: Option<&Path>, data: &Data) -> Res
     Model::check_destination(out)?;
     let networks = Network::ALL.into_iter().map(dialtongue_hub::open).collect::<Result<_, _>>()?;
     let (model, status) =
-        with_progress(|progress, skipped| cascade::fit(networks, &clips, &not_speech, states, progress, skipped));
+        with_progress(|progress, skipped| train::fit_heads(networks, &clips, &not_speech, states, progress, skipped));
     model?.save(out)?;
     writeln!(io::stdout(), "Wrote {}", model_name(out))?;
     Ok(status)

@@ -6,7 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use dialtongue_core::{Language, Occurrence, SalientSequence, SalientSequences};
+use dialtongue_core::Language;
+use dialtongue_core::units::{Occurrence, SalientSequence, SalientSequences};
 use serde_json::json;
 
 use crate::inputs::OneChannel;

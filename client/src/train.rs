@@ -7,10 +7,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 use dialtongue_core::corpus::{self, Clip};
-use dialtongue_core::train::{self, LanguageSummary, TrainOptions};
+use dialtongue_core::train::{
+    self, FeatureKind, LanguageSummary, SalientRule, ScorerKind, SegmenterKind, TrainOptions,
+};
 use dialtongue_core::units::UnitSets;
 use dialtongue_core::whisper::Network;
-use dialtongue_core::{FeatureKind, Language, Model, SalientRule, ScorerKind, SegmenterKind, cascade};
+use dialtongue_core::{Language, Model};
 
 use crate::terminal::{complain, model_name, with_progress};
 
@@ -104,7 +106,7 @@ pub fn run(Arguments { out, from, recipe, data }: Arguments) -> Result<ExitCode>
     Model::check_destination(&out)?;
     let pupil = from.as_deref().map(dialtongue_hub::load).transpose()?;
     let (trained, status) = with_progress(|progress, skipped| match &pupil {
-        Some(pupil) => cascade::teach(pupil, &clips, &options.languages, options.seed, progress, skipped),
+        Some(pupil) => train::teach(pupil, &clips, &options.languages, options.seed, progress, skipped),
         None => train::train(&clips, &options, &dialtongue_hub::open, progress, skipped),
     });
     let trained = trained?;

@@ -1,9 +1,11 @@
 //! A whole recording or live stream: a decoder, and a session for each of its channels.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::{Result, fail};
-use crate::{Channels, Decoder, Language, Model, RawFormat, Report, Session, SessionOptions, Step};
+use crate::gate::LEAST_SKIP_SAMPLES;
+use crate::{Channels, Decoder, Language, Model, RawFormat, Report, Session, SessionOptions, Step, seconds_in};
 
 /// What a caller may choose about a call.
 #[derive(Clone, Debug, Default)]
@@ -45,6 +47,8 @@ pub enum Event {
 /// Every way into the engine drives one of these, so all give the same results.
 pub struct Call {
     decoder: Decoder,
+    /// The audio before the decoder's own, in earlier formats.
+    earlier_samples: u64,
     sessions: Vec<Session>,
     channels: Channels,
     keep_open: bool,
@@ -63,6 +67,7 @@ impl Call {
         let first = Session::new(model, &options.session)?.for_channel(channels.number(0));
         Ok(Self {
             decoder,
+            earlier_samples: 0,
             sessions: vec![first],
             channels,
             keep_open,
@@ -82,6 +87,7 @@ impl Call {
         if self.decoder.is_holding() {
             fail!(Options, "a restart needs audio that is judged as it arrives: headerless, WAV or SPHERE");
         }
+        self.decoder.resume();
         self.sessions.iter_mut().for_each(Session::restart);
         Ok(())
     }
@@ -89,6 +95,7 @@ impl Call {
     /// After [`Step::NeedsBytes`]: the bytes from here on are in another format, as after a transfer.
     pub fn change_format(&mut self, raw: RawFormat) {
         let seconds_left = (self.max_seconds - self.audio_seconds()).max(0.0);
+        self.earlier_samples = self.sessions[0].samples_pushed();
         self.decoder = Decoder::pushed(Some(raw), 0).between(0.0, seconds_left).hearing(self.channels);
     }
 
@@ -96,12 +103,11 @@ impl Call {
     /// first, and a window is skipped if a newer one is waiting.
     pub fn hurry(&mut self, is_in_a_hurry: bool) {
         self.is_in_a_hurry = is_in_a_hurry;
-        self.sessions.iter_mut().for_each(|session| session.hurry(is_in_a_hurry));
     }
 
     /// How much audio has been decoded.
     pub fn audio_seconds(&self) -> f64 {
-        self.sessions[0].seconds_pushed()
+        seconds_in(self.sessions[0].samples_pushed())
     }
 
     /// The same, less the speech that is waiting to be scored.
@@ -120,7 +126,7 @@ impl Call {
         if self.is_in_a_hurry && !self.is_read && self.read()? {
             return Ok(Step::Ready(Event::Progress));
         }
-        if let Some(mut event) = self.sessions.iter_mut().find_map(Session::advance) {
+        if let Some(mut event) = self.sessions.iter_mut().find_map(|session| session.advance_in(self.is_in_a_hurry)) {
             if let Event::Final(report) = &mut event {
                 report.truncated = self.is_read && self.decoder.is_truncated();
             }
@@ -132,8 +138,21 @@ impl Call {
         Ok(if self.read()? { Step::Ready(Event::Progress) } else { Step::NeedsBytes })
     }
 
+    /// Where the audio is next of use, if no channel has a use for a good while.
+    fn end_of_skipping(&self) -> Option<u64> {
+        let overlap = |all: Range<u64>, session: &Session| {
+            session.skipping().map(|own| all.start.max(own.start)..all.end.min(own.end))
+        };
+        let shared = self.sessions.iter().try_fold(0..u64::MAX, overlap)?;
+        (shared.start + LEAST_SKIP_SAMPLES..u64::MAX).contains(&shared.end).then_some(shared.end)
+    }
+
     /// Passes the next block to the sessions; `false` if that takes more bytes.
     fn read(&mut self) -> Result<bool> {
+        if let Some(end) = self.end_of_skipping() {
+            // A whole second is a whole number of frames at any rate.
+            self.decoder.pass_over(seconds_in(end - self.earlier_samples).floor());
+        }
         match self.decoder.next_block()? {
             Step::Ready(channels) => {
                 for (index, samples) in channels.iter().enumerate() {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::model::{Description, Files};
 use crate::score::Evidence;
-use crate::whisper::Whisper;
+use crate::whisper::{Threads, Whisper};
 use crate::{Language, SAMPLE_RATE_HZ};
 
 pub const SECOND: u64 = SAMPLE_RATE_HZ as u64;
@@ -32,7 +32,7 @@ pub trait Engine: Any + Send + Sync {
     /// span is exactly the sum of its parts'.
     fn is_incremental(&self) -> bool;
 
-    fn listen(self: Arc<Self>) -> Box<dyn Listener>;
+    fn listen(self: Arc<Self>, threads: Threads) -> Box<dyn Listener>;
 
     /// One for each language, up to a constant; `None` if nothing was scored.
     fn log_likelihoods(&self, evidence: &Evidence) -> Option<Vec<f64>>;

@@ -6,9 +6,10 @@ use ndarray::{Array2, Axis};
 
 use crate::engine::{SECOND, TICK_SAMPLES};
 use crate::error::{Result, fail};
-use crate::features::{EncoderFeatures, Features, Mfcc};
+use crate::features::{EncoderFeatures, FeatureKind, Features, Mfcc};
 use crate::gate::{Clock, Gate};
-use crate::{Decoder, FeatureKind, HOP_SAMPLES, Step, seconds_in};
+use crate::whisper::Threads;
+use crate::{Decoder, HOP_SAMPLES, Step, seconds_in};
 
 /// The encoder runs on this much speech at a time, which is about what a call gives it.
 const ENCODED_SAMPLES: usize = 6 * SECOND as usize;
@@ -68,7 +69,7 @@ impl FrontEnd {
             Framer::Mfcc(mfcc) => take(mfcc.frames(&speech, is_last), is_last, clock),
             Framer::Encoder(_) if speech.is_empty() => {}
             Framer::Encoder(encoder) => {
-                let frames = encoder.frames(&speech);
+                let frames = encoder.frames(&speech, Threads::ONE);
                 let per_tick = TICK_SAMPLES as usize / HOP_SAMPLES / FeatureKind::Encoder.hops_per_frame();
                 let mut windows = frames.axis_chunks_iter(Axis(0), per_tick).peekable();
                 while let Some(window) = windows.next() {

@@ -16,12 +16,19 @@
 //! }
 //! # Ok::<(), dialtongue_core::Error>(())
 //! ```
+//!
+//! `examples/stream.rs` pushes the bytes as they arrive. `auto` and `fast` need Whisper's weights,
+//! which `dialtongue_hub::load` fetches.
+//!
+//! The items here are all that identifying takes. The modules are for other jobs: [`train`] and
+//! [`eval`] work on a [`corpus`], [`units`] and [`arpa`] open up a trained model, [`speaker`]
+//! verifies voices, and [`whisper`] prepares the networks.
 
 #![warn(missing_docs)]
 
 pub mod arpa;
 mod call;
-pub mod cascade;
+mod cascade;
 pub mod corpus;
 mod decide;
 mod decode;
@@ -56,14 +63,10 @@ pub use call::{Call, CallOptions, Event};
 pub use decide::{Group, Prior, UNKNOWN_BAR};
 pub use decode::{Channels, Decoder, Encoding, RawFormat, Step, is_audio_path};
 pub use error::{Error, Result};
-pub use features::FeatureKind;
 pub use language::Language;
 pub use model::{BuiltIn, Model};
 pub use progress::Progress;
-pub use report::{LanguageScore, Outcome, RawScore, Report, Segment};
-pub use score::ScorerKind;
-pub use score::phonotactic::SegmenterKind;
-pub use score::salient::{Occurrence, SalientRule, SalientSequence, SalientSequences};
+pub use report::{LanguageScore, NamedReport, Outcome, RawScore, Report, Segment};
 pub use session::{Mode, Session, SessionOptions};
 pub use text::read_text;
 

@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Language;
 use crate::engine::{Engine, Listener, Recent};
 use crate::error::{Result, fail};
-use crate::features::{EncoderFeatures, Features, Mfcc};
+use crate::features::{EncoderFeatures, FeatureKind, Features, Mfcc};
 use crate::gmm::Gmm;
 use crate::model::{Description, Files};
-use crate::score::{Calibration, Evidence, Member, Scorers, Scoring, salient};
+use crate::score::phonotactic::SegmenterKind;
+use crate::score::{Calibration, Evidence, Member, ScorerKind, Scorers, Scoring, salient};
 use crate::units::{UnitSets, Units};
-use crate::whisper::{Network, Whisper};
-use crate::{FeatureKind, Language, ScorerKind, SegmenterKind};
+use crate::whisper::{Network, Threads, Whisper};
 
 const SLICER_FILE: &str = "slicer";
 
@@ -96,14 +97,16 @@ impl Engine for Mixtures {
         matches!(self.features, Features::Mfcc)
     }
 
-    fn listen(self: Arc<Self>) -> Box<dyn Listener> {
+    fn listen(self: Arc<Self>, threads: Threads) -> Box<dyn Listener> {
         match self.features.clone() {
             Features::Mfcc => {
                 let (mfcc, mut history) = (Mfcc::default(), Recent::default());
                 history.push(Evidence::default());
                 Box::new(MfccListener { mfcc, scoring: self.scorers.begin(), history, samples_heard: 0 })
             }
-            Features::Encoder(encoder) => Box::new(EncoderListener { engine: self, encoder, ticks: Recent::default() }),
+            Features::Encoder(encoder) => {
+                Box::new(EncoderListener { engine: self, encoder, threads, ticks: Recent::default() })
+            }
         }
     }
 
@@ -148,6 +151,7 @@ impl Listener for MfccListener {
 struct EncoderListener {
     engine: Arc<Mixtures>,
     encoder: Arc<EncoderFeatures>,
+    threads: Threads,
     ticks: Recent<Vec<f32>>,
 }
 
@@ -159,7 +163,7 @@ impl Listener for EncoderListener {
     fn judge(&mut self, span: Range<u64>, _: &dyn Fn(&Evidence) -> bool) -> Evidence {
         let Some(speech) = self.ticks.speech(&span) else { return Evidence::default() };
         let mut scoring = self.engine.scorers.begin();
-        scoring.add(self.encoder.frames(&speech).view(), true);
+        scoring.add(self.encoder.frames(&speech, self.threads).view(), true);
         scoring.evidence().clone()
     }
 }

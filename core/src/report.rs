@@ -1,4 +1,4 @@
-//! What a session says about one channel. With a path added, it is the CLI's JSON line.
+//! What a session says about one channel.
 
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +36,16 @@ pub struct Report {
     /// How much audio had to arrive before this report could be given. Delays are measured from there.
     #[serde(skip)]
     pub needed_seconds: f64,
+}
+
+/// A report with the name of its recording, as the command line and the server print it in JSON.
+#[derive(Serialize)]
+pub struct NamedReport<'a> {
+    /// What the user called the recording.
+    pub path: &'a str,
+    /// Its fields stand beside the path.
+    #[serde(flatten)]
+    pub report: &'a Report,
 }
 
 impl Report {

@@ -21,8 +21,13 @@ fn any_sample() -> impl Strategy<Value = Vec<u8>> {
 }
 
 /// Pushes `bytes` in chunks of these sizes, in turn. Each channel's reports come out together.
-fn reports(mut bytes: &[u8], raw: Option<RawFormat>, sizes: &[usize]) -> Result<Vec<Report>> {
-    let mut call = Call::new(MODEL.clone(), Decoder::pushed(raw, usize::MAX), &CallOptions::default())?;
+fn reports(bytes: &[u8], raw: Option<RawFormat>, sizes: &[usize]) -> Result<Vec<Report>> {
+    reports_in(Mode::Track, bytes, raw, sizes)
+}
+
+fn reports_in(mode: Mode, mut bytes: &[u8], raw: Option<RawFormat>, sizes: &[usize]) -> Result<Vec<Report>> {
+    let options = CallOptions { session: SessionOptions { mode, ..Default::default() }, ..Default::default() };
+    let mut call = Call::new(MODEL.clone(), Decoder::pushed(raw, usize::MAX), &options)?;
     let (mut sizes, mut reports) = (sizes.iter().cycle(), Vec::new());
     loop {
         match call.next_event()? {
@@ -121,6 +126,45 @@ proptest! {
             prop_assert!((score.raw[1].count as f64 / 100.0 - whole.speech_seconds).abs() < 0.1, "{whole:?}");
         }
     }
+}
+
+proptest! {
+    #![proptest_config(seeded(12))]
+
+    #[test]
+    fn what_sample_skips_does_not_depend_on_how_the_bytes_are_cut(
+        channels in vec(vec((0..3usize, 300_000..700_000usize), 6), 1..3),
+        rate_hz in prop::sample::select(&[8_000, 8_025]),
+        sizes in vec(1..9_000usize, 1..6),
+    ) {
+        let calls = Vec::from_iter(channels.iter().map(|pieces| call_of(pieces)));
+        let frames = calls.iter().map(Vec::len).min().unwrap();
+        let samples = Vec::from_iter((0..frames).flat_map(|at| calls.iter().map(move |call| call[at])));
+        let raw = Some(RawFormat::new(Encoding::Float32, Some(rate_hz), Some(calls.len() as u32))?);
+        let whole = reports_in(Mode::Sample, bytemuck::cast_slice(&samples), raw, &[usize::MAX])?;
+        prop_assert!((whole[0].audio_seconds - frames as f64 / f64::from(rate_hz)).abs() < 0.001, "{whole:?}");
+        prop_assert_eq!(reports_in(Mode::Sample, bytemuck::cast_slice(&samples), raw, &sizes)?, whole);
+    }
+}
+
+/// A NaN is refused wherever it is decoded, so one that goes unnoticed shows that its audio was not.
+#[test]
+fn sample_decodes_little_of_a_long_call_and_finds_speech_after_a_hold() {
+    let mut samples = call_of(&[(1, 160_000), (2, 2_400_000), (0, 16_000_000)]);
+    let raw = Some(RawFormat::new(Encoding::Float32, Some(8_000), None).unwrap());
+    let judge = |samples: &[f32]| reports_in(Mode::Sample, bytemuck::cast_slice(samples), raw, &[100_000]);
+    let clean = judge(&samples).unwrap();
+    let starts = Vec::from_iter(clean[0].segments.iter().map(|segment| segment.start_seconds));
+    assert_eq!(clean[0].language.as_ref().unwrap().as_str(), "en");
+    assert!(starts[0] < 1_000.0 && starts[starts.len() - 1] > 1_600.0, "{starts:?}");
+
+    let unnoticed = (0..8).map(|place| 12_000_000 + place * 777_777).filter(|&at| {
+        let sample = std::mem::replace(&mut samples[at], f32::NAN);
+        let is_same = judge(&samples).is_ok_and(|reports| reports == clean);
+        samples[at] = sample;
+        is_same
+    });
+    assert!(unnoticed.count() >= 6);
 }
 
 /// The server gathers audio until it is due, and measures delays from what was needed.

@@ -66,6 +66,7 @@ impl v1::Config {
             give_up_seconds: self.give_up_seconds,
             raw_scores: self.raw_scores,
             final_only: self.final_only,
+            in_parallel: false,
         };
         let channels = match self.channel_choice {
             Some(ChannelChoice::Channel(channel)) => Channels::Only(channel as usize),

@@ -1,8 +1,21 @@
 //! `Result` to and from the engine's report. Nothing is lost either way.
 
-use dialtongue_core::{Error, LanguageScore, Outcome, RawScore, Report, Result, Segment};
+use dialtongue_core::{Error, Event, LanguageScore, Outcome, RawScore, Report, Result, Segment};
 
 use crate::{parse_all, v1};
+
+impl v1::StreamIdentifyResponse {
+    /// `None` for an event with no report.
+    pub fn new(event: Event) -> Option<Self> {
+        let is_final = matches!(event, Event::Final(_));
+        let (Event::Update(report) | Event::Final(report)) = event else { return None };
+        Some(Self { result: Some(report.into()), is_final })
+    }
+
+    pub fn into_report(self) -> Result<Report> {
+        self.result.ok_or_else(|| Error::Data("the server sent an empty response".into()))?.try_into()
+    }
+}
 
 impl From<Report> for v1::Result {
     fn from(report: Report) -> Self {

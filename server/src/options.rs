@@ -96,11 +96,16 @@ impl Options {
         if self.0.contains_key("languages") {
             lesser.take("priors");
         }
-        if self.get("mode").is_ok_and(|mode| mode.is_some_and(|mode: Mode| mode != Mode::Route)) {
+        if !self.may_route() {
             lesser.take("give_up_seconds");
         }
         lesser.0.append(&mut self.0);
         lesser
+    }
+
+    /// Whether no other mode than `route` is named.
+    pub fn may_route(&self) -> bool {
+        !matches!(self.get("mode"), Ok(Some(Mode::Track | Mode::Sample)))
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {
@@ -150,9 +155,7 @@ impl Options {
 
     pub fn call_options(&self, default_mode: Mode) -> Result<CallOptions> {
         self.allow_only(names())?;
-        if self.get("hand_back_seconds")?.is_some_and(|seconds: f64| !(0.0..1e9).contains(&seconds)) {
-            return Err(Kind::Invalid.because("hand_back_seconds must be zero or more"));
-        }
+        self.get("hand_back_seconds")?.map(check_hand_back).transpose()?;
         let session = SessionOptions {
             mode: self.get("mode")?.unwrap_or(default_mode),
             languages: self.list("languages")?,
@@ -162,7 +165,7 @@ impl Options {
             skip_seconds: self.get("skip_seconds")?.unwrap_or_default(),
             give_up_seconds: self.get("give_up_seconds")?,
             raw_scores: self.get("raw_scores")?.unwrap_or_default(),
-            final_only: false,
+            ..SessionOptions::default()
         };
         let (max_seconds, channels) = (self.get("max_seconds")?, self.get("channel")?.unwrap_or_default());
         Ok(CallOptions { session, max_seconds, channels, keep_open: false })
@@ -175,6 +178,13 @@ impl Options {
             None => Ok(self.text("name").and_then(|name| RawFormat::from_extension(Path::new(name)))),
         }
     }
+}
+
+pub fn check_hand_back(seconds: f64) -> Result<()> {
+    (0.0..1e9)
+        .contains(&seconds)
+        .then_some(())
+        .ok_or_else(|| Kind::Invalid.because("hand_back_seconds must be zero or more"))
 }
 
 fn parse<T: FromStr<Err: Display>>(name: &str, text: &str) -> Result<T> {

@@ -12,6 +12,9 @@ use tokio::time::Instant;
 
 use crate::dial::News;
 
+/// A refusal comes as the call opens, and a call that was taken is shed only once it is far behind.
+const REFUSED_WITHIN: Duration = Duration::from_secs(5);
+
 pub struct Tally {
     measured: Range<Instant>,
     counts: Mutex<Counts>,
@@ -152,7 +155,7 @@ impl CallTally<'_> {
         let mut counts = self.tally.counts();
         match news.shed {
             Some(_) if !was_held => {}
-            Some(_) if is_first && *seconds == 0.0 && self.began.elapsed() < Duration::from_secs(5) => {
+            Some(_) if is_first && *seconds == 0.0 && self.began.elapsed() < REFUSED_WITHIN => {
                 counts.refusals.push(self.began.elapsed())
             }
             Some(_) => counts.shed += 1,

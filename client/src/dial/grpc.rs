@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Context, Result};
-use dialtongue_core::{Encoding, RawFormat, Report};
+use anyhow::Result;
+use dialtongue_core::{Encoding, RawFormat};
 use dialtongue_proto::v1::language_id_service_client::LanguageIdServiceClient;
 use dialtongue_proto::v1::stream_identify_request::Part;
 use dialtongue_proto::v1::{Config, StreamIdentifyRequest};
@@ -38,8 +38,8 @@ impl Grpc {
         let converse = async {
             let mut responses = LanguageIdServiceClient::new(channel).stream_identify(requests).await?.into_inner();
             while let Some(response) = responses.message().await? {
-                let report: Report = response.result.context("the server sent an empty response")?.try_into()?;
-                let is_decided = response.is_final || report.language_now().is_some();
+                let (is_final, report) = (response.is_final, response.into_report()?);
+                let is_decided = is_final || report.language_now().is_some();
                 hear(News { is_decided, shed: None, needed_seconds: report.needed_seconds, report });
             }
             anyhow::Ok(())

@@ -64,7 +64,9 @@ trait Engine: Send + Sync + 'static {
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let inputs = arguments.headerless.expand(&arguments.paths)?;
     let mut output = Output::new(&arguments.shown, inputs.len())?;
-    let options = arguments.judging.into_options(arguments.shown.raw_scores, !output.wants_updates());
+    // With several, a thread that waited for its helpers could take up a later input, which waits to be printed.
+    let is_alone = inputs.len() == 1;
+    let options = arguments.judging.into_options(arguments.shown.raw_scores, !output.wants_updates(), is_alone);
     // Leaked, so that the process can end while a worker still waits on a pipe.
     let engine: &dyn Engine = match &arguments.server {
         Some(url) => {

@@ -36,7 +36,7 @@ pub struct Judging {
 }
 
 impl Judging {
-    pub fn into_options(self, raw_scores: bool, final_only: bool) -> CallOptions {
+    pub fn into_options(self, raw_scores: bool, final_only: bool, in_parallel: bool) -> CallOptions {
         let Self { mode, languages, groups, priors, threshold, channel, skip_seconds, max_seconds, give_up_seconds } =
             self;
         CallOptions {
@@ -50,6 +50,7 @@ impl Judging {
                 give_up_seconds,
                 raw_scores,
                 final_only,
+                in_parallel,
             },
             max_seconds,
             channels: channel,

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use dialtongue_core::{Event, Report};
+use dialtongue_core::{Event, NamedReport, Report};
 use serde::Serialize;
 
 use super::live::{Bars, block, headline, name_of};
@@ -53,9 +53,8 @@ pub struct Output {
 
 #[derive(Serialize)]
 struct JsonLine<'a> {
-    path: &'a str,
     #[serde(flatten)]
-    report: &'a Report,
+    named: NamedReport<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     is_final: Option<bool>,
 }
@@ -125,7 +124,10 @@ impl Output {
         let name = name_of(path, report, names_channel);
         let mut lines = match self.style {
             Style::Json => {
-                return print_json(&JsonLine { path, report, is_final: self.prints_updates.then_some(is_final) });
+                return print_json(&JsonLine {
+                    named: NamedReport { path, report },
+                    is_final: self.prints_updates.then_some(is_final),
+                });
             }
             Style::Lines => vec![plain_line(&name, report, is_final)],
             Style::Bars(_) => block(&name, report, is_final),

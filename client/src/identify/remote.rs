@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use backon::{BlockingRetryable, ExponentialBuilder};
 use dialtongue_core::{CallOptions, Error, Event, Language};
 use dialtongue_proto::v1::language_id_service_client::LanguageIdServiceClient;
@@ -104,8 +104,8 @@ impl Remote {
                     return Err(Error::Read(error).into());
                 }
                 let Some(response) = response? else { break };
-                let report = response.result.context("the server sent an empty response")?.try_into()?;
                 is_final = response.is_final;
+                let report = response.into_report()?;
                 emit(if is_final { Event::Final(report) } else { Event::Update(report) });
             }
             if is_final { Ok(()) } else { Err(Status::unavailable("the stream ended without a final result").into()) }

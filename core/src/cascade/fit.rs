@@ -13,8 +13,9 @@ use super::fusion::{self, Fusion, Opinion, TERMS_AMONG_ALL, TERMS_AMONG_TRAINED}
 use super::head::Head;
 use super::lesson::memory::{self, Memory};
 use super::states::States;
+use super::token::{STAND_INS, Token, logits_of};
 use super::veto::Veto;
-use super::{Cascade, STAND_INS, Settings, Stage, StageSettings, Token, is_english, logits_of};
+use super::{Cascade, Settings, Stage, StageSettings, is_english};
 use crate::corpus::{Clip, Skipped};
 use crate::error::{Result, fail};
 use crate::regression::{self, Fit, Trial};

@@ -7,9 +7,11 @@ use std::sync::Arc;
 use super::{Cascade, Heard};
 use crate::engine::{Listener, Recent};
 use crate::score::Evidence;
+use crate::whisper::Threads;
 
 pub struct CascadeListener {
     engine: Arc<Cascade>,
+    threads: Threads,
     ticks: Recent<Vec<f32>>,
     /// The last span, since it is often judged again with more effort.
     judged: Range<u64>,
@@ -17,8 +19,8 @@ pub struct CascadeListener {
 }
 
 impl CascadeListener {
-    pub fn new(engine: Arc<Cascade>) -> Self {
-        Self { engine, ticks: Recent::default(), judged: 0..0, heard: Heard::default() }
+    pub fn new(engine: Arc<Cascade>, threads: Threads) -> Self {
+        Self { engine, threads, ticks: Recent::default(), judged: 0..0, heard: Heard::default() }
     }
 }
 
@@ -35,7 +37,7 @@ impl Listener for CascadeListener {
         }
         for stages in 1..=self.engine.stages.len() {
             if stages > self.heard.readings.len() {
-                self.engine.hear(&speech, &mut self.heard);
+                self.engine.hear(&speech, &mut self.heard, self.threads);
             }
             if self.engine.is_vetoed(&self.heard) {
                 break;

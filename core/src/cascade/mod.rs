@@ -8,71 +8,42 @@ mod fusion;
 mod head;
 mod lesson;
 mod listener;
+mod settings;
 mod states;
+mod token;
 mod veto;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use ndarray::{Array1, ArrayView1};
-use serde::{Deserialize, Serialize};
+use ndarray::Array1;
 
 pub use self::fit::fit;
-use self::fusion::{Fusion, Opinion};
+use self::fusion::Opinion;
 use self::head::Head;
 pub use self::lesson::teach;
 use self::lesson::{Lesson, memory};
 use self::listener::CascadeListener;
+pub use self::settings::Settings;
+use self::settings::StageSettings;
+use self::token::{Token, logits_of};
 use self::veto::Veto;
 use crate::engine::{Engine, Listener};
 use crate::error::{Result, fail};
 use crate::model::{Description, Files, Tensors};
 use crate::score::{Evidence, Sums};
-use crate::whisper::{self, Network, Reading, Whisper};
+use crate::whisper::{Network, Reading, Threads, Whisper};
 use crate::{HOP_SAMPLES, Language};
 
 const VETO_FILE: &str = "not-speech";
-
-/// Languages that Whisper lacks, each with the one that it takes them for. The head tells them apart.
-const STAND_INS: [(&str, &str); 1] = [("yue", "zh")];
 
 /// About what English gains in log-likelihood over other languages; see [`is_english`].
 const ENGLISH_FAVOUR: f64 = 2.0;
 /// See [`redundancy`]. This is a cautious choice, not a fitted one.
 const SATURATION_SECONDS: f64 = 5.0;
 
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Settings {
-    /// In the order of every per-language table. Any that a lesson added come after them.
-    languages: Vec<Language>,
-    pub stages: Vec<StageSettings>,
-    lesson: Option<lesson::Settings>,
-}
-
-impl Settings {
-    pub fn all_languages(&self) -> Vec<Language> {
-        let taught = self.lesson.iter().flat_map(|lesson| &lesson.languages);
-        self.languages.iter().chain(taught.filter(|taught| !self.languages.contains(taught))).cloned().collect()
-    }
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct StageSettings {
-    network: Network,
-    /// The silence after the speech that the heads were fitted with, in steps of 20 ms.
-    #[serde(default = "one_second")]
-    silent_positions: usize,
-    /// Of this stage's network and all before it.
-    #[serde(flatten)]
-    fusion: Fusion,
-}
-
-fn one_second() -> usize {
-    whisper::MOST_SILENT_POSITIONS
-}
-
 #[derive(Clone)]
-pub(crate) struct Cascade {
+pub struct Cascade {
     settings: Settings,
     languages: Vec<Language>,
     tokens: Vec<Token>,
@@ -90,32 +61,12 @@ struct Heard {
     opinions: Vec<Opinion>,
 }
 
-/// Where a language's logit comes from.
-#[derive(Clone, Copy)]
-struct Token {
-    position: usize,
-    is_own: bool,
-}
-
 #[derive(Clone)]
 struct Stage {
     whisper: Arc<Whisper>,
     head: Head,
     /// For each language: minus the logit that Whisper gives it on speech in other languages.
     corrections: Array1<f32>,
-}
-
-impl Token {
-    fn of(language: &Language) -> Option<Self> {
-        let stand_in = STAND_INS.iter().find(|(tag, _)| *tag == language.as_str()).map(|(_, stand_in)| *stand_in);
-        let position = whisper::languages().position(|own| own.as_str() == stand_in.unwrap_or(language.as_str()))?;
-        Some(Self { position, is_own: stand_in.is_none() })
-    }
-}
-
-fn logits_of(whisper: &Whisper, tokens: &[Token], state: ArrayView1<f32>) -> Array1<f32> {
-    let logits = whisper.logits(state);
-    tokens.iter().map(|token| logits[token.position]).collect()
 }
 
 /// English is favoured, or with an accent it would be taken for the speaker's first language.
@@ -159,9 +110,9 @@ impl Cascade {
     }
 
     /// Runs the next stage's network.
-    fn hear(&self, speech: &[f32], heard: &mut Heard) {
+    fn hear(&self, speech: &[f32], heard: &mut Heard, threads: Threads) {
         let Stage { whisper, head, corrections } = &self.stages[heard.readings.len()];
-        let reading = whisper.read(speech);
+        let reading = whisper.read_on(threads, speech);
         let (logits, head_scores) =
             (logits_of(whisper, &self.tokens, reading.state.view()), head.scores(reading.state.view()));
         heard.opinions.push(Opinion { logits, corrections: corrections.clone(), head_scores });
@@ -233,8 +184,8 @@ impl Engine for Cascade {
         false
     }
 
-    fn listen(self: Arc<Self>) -> Box<dyn Listener> {
-        Box::new(CascadeListener::new(self))
+    fn listen(self: Arc<Self>, threads: Threads) -> Box<dyn Listener> {
+        Box::new(CascadeListener::new(self, threads))
     }
 
     fn log_likelihoods(&self, evidence: &Evidence) -> Option<Vec<f64>> {

@@ -7,12 +7,13 @@ use audio_codec::g722::G722Decoder;
 use audio_codec_algorithms::{decode_alaw, decode_ulaw};
 use oxideav_gsm::{DecoderState as GsmDecoder, FRAME_SAMPLES as GSM_SAMPLES, UnpackedFrame};
 
-use super::{Codec, Encoding, Input, Layout, RawFormat, Step, WARM_UP_SECONDS};
+use super::{Codec, Encoding, Input, Layout, Step, WARM_UP_SECONDS};
 use crate::error::{Error, Result, fail};
 
 /// At 8 kHz, ten steps of the gate, which fill two tiles of its matrix products.
 const MOST_FRAMES: usize = 6_400;
 
+#[derive(Clone, Copy)]
 pub enum Coding {
     Mulaw,
     Alaw,
@@ -24,10 +25,39 @@ pub enum Coding {
     I32,
     F32,
     F64,
-    Gsm(Box<GsmDecoder>),
+    Gsm,
     /// Two frames in 65 bytes, as WAV holds them.
-    GsmPairs(Box<GsmDecoder>),
-    G722(Box<G722Decoder>),
+    GsmPairs,
+    G722,
+}
+
+impl Coding {
+    /// The bytes in the least piece of one channel that can be decoded, and the samples that it holds.
+    pub fn block(self) -> (usize, usize) {
+        match self {
+            Self::Mulaw | Self::Alaw | Self::U8 | Self::I8 => (1, 1),
+            Self::I16 | Self::I16BigEndian => (2, 1),
+            Self::I24 => (3, 1),
+            Self::I32 | Self::F32 => (4, 1),
+            Self::F64 => (8, 1),
+            Self::Gsm => (33, GSM_SAMPLES),
+            Self::GsmPairs => (65, 2 * GSM_SAMPLES),
+            Self::G722 => (1, 2),
+        }
+    }
+}
+
+impl From<Encoding> for Coding {
+    fn from(encoding: Encoding) -> Self {
+        match encoding {
+            Encoding::Mulaw => Self::Mulaw,
+            Encoding::Alaw => Self::Alaw,
+            Encoding::Linear16 => Self::I16,
+            Encoding::Float32 => Self::F32,
+            Encoding::Gsm => Self::Gsm,
+            Encoding::G722 => Self::G722,
+        }
+    }
 }
 
 pub struct Blocks {
@@ -35,60 +65,64 @@ pub struct Blocks {
     layout: Layout,
     pub block_bytes: usize,
     pub block_frames: usize,
+    gsm: Option<Box<GsmDecoder>>,
+    g722: Option<Box<G722Decoder>>,
     frames_decoded: u64,
     ends_mid_block: bool,
 }
 
 impl Blocks {
     pub fn new(coding: Coding, layout: Layout) -> Result<Self> {
-        let (bytes, block_frames) = match coding {
-            Coding::Mulaw | Coding::Alaw | Coding::U8 | Coding::I8 => (1, 1),
-            Coding::I16 | Coding::I16BigEndian => (2, 1),
-            Coding::I24 => (3, 1),
-            Coding::I32 | Coding::F32 => (4, 1),
-            Coding::F64 => (8, 1),
-            Coding::Gsm(_) => (33, GSM_SAMPLES),
-            Coding::GsmPairs(_) => (65, 2 * GSM_SAMPLES),
-            Coding::G722(_) => (1, 2),
-        };
+        let (bytes, block_frames) = coding.block();
         if block_frames > 1 && layout.channels > 1 {
             fail!(Audio, "GSM and G.722 have one channel, but the header says {}", layout.channels);
         }
         let block_bytes = bytes * layout.channels;
-        Ok(Self { coding, layout, block_bytes, block_frames, frames_decoded: 0, ends_mid_block: false })
+        Ok(Self {
+            coding,
+            layout,
+            block_bytes,
+            block_frames,
+            gsm: None,
+            g722: None,
+            frames_decoded: 0,
+            ends_mid_block: false,
+        })
     }
 
-    pub fn headerless(raw: RawFormat) -> Result<Self> {
-        let coding = match raw.encoding() {
-            Encoding::Mulaw => Coding::Mulaw,
-            Encoding::Alaw => Coding::Alaw,
-            Encoding::Linear16 => Coding::I16,
-            Encoding::Float32 => Coding::F32,
-            Encoding::Gsm => Coding::Gsm(Box::default()),
-            Encoding::G722 => Coding::G722(Box::default()),
-        };
-        Self::new(coding, raw.layout)
-    }
-
-    /// Decodes the whole blocks that are at hand, up to `most_bytes` of them.
+    /// Like [`Codec::decode`], on the whole blocks that are at hand, up to `most_bytes` of them.
     pub fn decode_at_most(
         &mut self,
         most_bytes: u64,
         input: &mut Input,
         samples: &mut Vec<f32>,
-    ) -> Result<Step<usize>> {
-        static MULAW: LazyLock<[f32; 256]> = LazyLock::new(|| g711_table(decode_ulaw));
-        static ALAW: LazyLock<[f32; 256]> = LazyLock::new(|| g711_table(decode_alaw));
-
+        unwanted: u64,
+    ) -> Result<Step<u64>> {
         if !input.want(self.block_bytes)? {
             self.ends_mid_block = input.is_closed() && self.block_frames > 1 && !input.bytes().is_empty();
             return Ok(if input.is_closed() { Step::End } else { Step::NeedsBytes });
         }
-        let usable = most_bytes.min(input.bytes().len() as u64) as usize;
-        let blocks = (usable / self.block_bytes).min(MOST_FRAMES / self.block_frames);
-        let bytes = &input.bytes()[..blocks * self.block_bytes];
+        let at_hand = most_bytes.min(input.bytes().len() as u64) as usize / self.block_bytes;
+        let mut blocks = (unwanted / self.block_frames as u64).min(at_hand as u64) as usize;
         samples.clear();
-        match &mut self.coding {
+        if blocks > 0 {
+            // Or what follows would depend on how far decoding had got.
+            (self.gsm, self.g722) = (None, None);
+        } else {
+            blocks = at_hand.min(MOST_FRAMES / self.block_frames);
+            self.decode_blocks(&input.bytes()[..blocks * self.block_bytes], samples)?;
+        }
+        let frames = (blocks * self.block_frames) as u64;
+        self.frames_decoded += frames;
+        input.consume(blocks * self.block_bytes);
+        Ok(Step::Ready(frames))
+    }
+
+    fn decode_blocks(&mut self, bytes: &[u8], samples: &mut Vec<f32>) -> Result<()> {
+        static MULAW: LazyLock<[f32; 256]> = LazyLock::new(|| g711_table(decode_ulaw));
+        static ALAW: LazyLock<[f32; 256]> = LazyLock::new(|| g711_table(decode_alaw));
+
+        match self.coding {
             Coding::Mulaw => look_up(bytes, samples, &MULAW),
             Coding::Alaw => look_up(bytes, samples, &ALAW),
             Coding::U8 => convert(bytes, samples, |[byte]| (f32::from(byte) - 128.0) / 128.0),
@@ -99,7 +133,8 @@ impl Blocks {
             Coding::I32 => convert(bytes, samples, from_i32),
             Coding::F32 => convert(bytes, samples, f32::from_le_bytes),
             Coding::F64 => convert(bytes, samples, |bytes| f64::from_le_bytes(bytes) as f32),
-            Coding::Gsm(decoder) => {
+            Coding::Gsm => {
+                let decoder = self.gsm.get_or_insert_default();
                 for block in bytes.chunks(self.block_bytes) {
                     let frame = match UnpackedFrame::from_gsm_byte_frame(block) {
                         Ok(frame) => decoder.decode_frame(&frame),
@@ -111,21 +146,20 @@ impl Blocks {
                     samples.extend(frame.map(from_i16));
                 }
             }
-            Coding::GsmPairs(decoder) => {
+            Coding::GsmPairs => {
+                let decoder = self.gsm.get_or_insert_default();
                 for block in bytes.chunks(self.block_bytes) {
                     let (first, second) = UnpackedFrame::pair_from_msgsm_block(block).map_err(damaged)?;
                     samples.extend([first, second].iter().flat_map(|frame| decoder.decode_frame(frame).map(from_i16)));
                 }
             }
-            Coding::G722(decoder) => {
+            Coding::G722 => {
                 let mut decoded = [0; MOST_FRAMES];
-                let count = decoder.decode_into(bytes, &mut decoded).map_err(damaged)?;
+                let count = self.g722.get_or_insert_default().decode_into(bytes, &mut decoded).map_err(damaged)?;
                 samples.extend(decoded[..count].iter().copied().map(from_i16));
             }
         }
-        self.frames_decoded += (blocks * self.block_frames) as u64;
-        input.consume(blocks * self.block_bytes);
-        Ok(Step::Ready(blocks * self.block_bytes))
+        Ok(())
     }
 }
 
@@ -134,8 +168,8 @@ impl Codec for Blocks {
         self.layout
     }
 
-    fn decode(&mut self, input: &mut Input, samples: &mut Vec<f32>) -> Result<Step<()>> {
-        Ok(self.decode_at_most(u64::MAX, input, samples)?.map(drop))
+    fn decode(&mut self, input: &mut Input, samples: &mut Vec<f32>, unwanted: u64) -> Result<Step<u64>> {
+        self.decode_at_most(u64::MAX, input, samples, unwanted)
     }
 
     fn seek(&mut self, input: &mut Input, frame: u64) -> Result<u64> {

@@ -8,6 +8,7 @@ use symphonia::core::formats::probe::Hint;
 use symphonia::core::formats::{FormatOptions, FormatReader, SeekMode, SeekTo, TrackType};
 use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
 use symphonia::core::meta::MetadataOptions;
+use symphonia::core::packet::Packet;
 use symphonia::core::units::{TimeBase, Timestamp};
 
 use super::packets::PacketDecoder;
@@ -26,6 +27,7 @@ pub struct Container {
     track: Track,
     frames_decoded: u64,
     has_decoded: bool,
+    has_passed_over: bool,
     bad_pages: usize,
     cut_short: bool,
 }
@@ -58,27 +60,45 @@ impl Container {
                     (_, error) => error,
                 })?;
             let track = Track::of(reader.as_ref(), kind)?;
-            Ok(Self { kind, reader, track, frames_decoded: 0, has_decoded: false, bad_pages: 0, cut_short: false })
+            Ok(Self {
+                kind,
+                reader,
+                track,
+                frames_decoded: 0,
+                has_decoded: false,
+                has_passed_over: false,
+                bad_pages: 0,
+                cut_short: false,
+            })
         })
     }
 
-    fn decode_packet(&mut self, samples: &mut Vec<f32>) -> Result<Step<()>> {
+    fn decode_packet(&mut self, samples: &mut Vec<f32>, unwanted: u64) -> Result<Step<u64>> {
         samples.clear();
         let layout = self.track.layout;
         match self.reader.next_packet() {
             Ok(None) => return Ok(Step::End),
             Ok(Some(packet)) if packet.track_id != self.track.id => {}
+            // Coarse timestamps, such as WebM's, do not give a packet's exact length.
+            Ok(Some(packet))
+                if self.track.frames_per_tick <= 1.0 && (1..=unwanted).contains(&self.track.frames_of(&packet)) =>
+            {
+                self.has_passed_over = true;
+                self.frames_decoded += self.track.frames_of(&packet);
+                return Ok(Step::Ready(self.track.frames_of(&packet)));
+            }
             Ok(Some(packet)) => match self.track.decoder.decode(&packet, samples) {
                 Ok(()) => {
                     self.has_decoded = true;
+                    // How much a Vorbis packet gives depends on the one that was decoded before it.
+                    if std::mem::take(&mut self.has_passed_over) {
+                        samples.resize(self.track.frames_of(&packet) as usize * layout.channels, 0.0);
+                    }
                     self.fill_lost_pages(packet.pts.get(), samples);
                 }
                 Err(fault @ Fault::Unsupported(_)) if !self.has_decoded => return Err(explain(self.kind, fault)),
                 // One bad packet should not cost the recording; silence keeps later times true.
-                Err(_) => {
-                    let frames = self.track.frames_in(packet.dur.get()).min(layout.rate_hz.into());
-                    *samples = vec![0.0; frames as usize * layout.channels];
-                }
+                Err(_) => *samples = vec![0.0; self.track.frames_of(&packet) as usize * layout.channels],
             },
             // Ogg files may be chained end to end.
             Err(Fault::ResetRequired) => self.track = Track::of(self.reader.as_ref(), self.kind)?,
@@ -102,8 +122,9 @@ impl Container {
         if self.track.decoder.rate_and_channels() != (layout.rate_hz, layout.channels) {
             fail!(Audio, "the {} audio changes its sample rate or channel count part-way", self.kind);
         }
-        self.frames_decoded += (samples.len() / layout.channels) as u64;
-        Ok(Step::Ready(()))
+        let frames = (samples.len() / layout.channels) as u64;
+        self.frames_decoded += frames;
+        Ok(Step::Ready(frames))
     }
 
     /// Puts silence before `samples` if they start late, which keeps the times true.
@@ -145,6 +166,11 @@ impl Track {
         })
     }
 
+    /// A damaged packet may claim any length, so no more than a second is believed.
+    fn frames_of(&self, packet: &Packet) -> u64 {
+        self.frames_in(packet.dur.get()).min(self.layout.rate_hz.into())
+    }
+
     fn frames_in(&self, ticks: u64) -> u64 {
         (ticks as f64 * self.frames_per_tick).round() as u64
     }
@@ -155,8 +181,8 @@ impl Codec for Container {
         self.track.layout
     }
 
-    fn decode(&mut self, _: &mut Input, samples: &mut Vec<f32>) -> Result<Step<()>> {
-        guarded(self.kind, || self.decode_packet(samples))
+    fn decode(&mut self, _: &mut Input, samples: &mut Vec<f32>, unwanted: u64) -> Result<Step<u64>> {
+        guarded(self.kind, || self.decode_packet(samples, unwanted))
     }
 
     fn seek(&mut self, _: &mut Input, frame: u64) -> Result<u64> {

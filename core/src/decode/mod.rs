@@ -36,7 +36,7 @@ use crate::error::{Result, fail};
 
 const RATES_HZ: std::ops::RangeInclusive<u32> = 4_000..=384_000;
 const MOST_CHANNELS: usize = 16;
-/// A codec's frames lean on the ones before them, so a seek lands this much early.
+/// A codec's frames lean on the ones before them, so decoding starts this much early.
 const WARM_UP_SECONDS: f64 = 1.0;
 
 /// The rate and channel count of audio before resampling.
@@ -58,6 +58,10 @@ impl Layout {
         Ok(Self { rate_hz, channels })
     }
 
+    fn samples_at_8_khz(self, frames: u64) -> u64 {
+        (u128::from(frames) * u128::from(crate::SAMPLE_RATE_HZ) / u128::from(self.rate_hz)) as u64
+    }
+
     fn frames_in(self, seconds: f64) -> u64 {
         (seconds * f64::from(self.rate_hz)).round() as u64
     }
@@ -74,22 +78,13 @@ pub enum Step<T> {
     End,
 }
 
-impl<T> Step<T> {
-    fn map<U>(self, change: impl FnOnce(T) -> U) -> Step<U> {
-        match self {
-            Self::Ready(value) => Step::Ready(change(value)),
-            Self::NeedsBytes => Step::NeedsBytes,
-            Self::End => Step::End,
-        }
-    }
-}
-
 /// Turns the bytes of one format into interleaved samples at their own rate.
 trait Codec: Send {
     fn layout(&self) -> Layout;
 
-    /// Replaces `samples` with the next few.
-    fn decode(&mut self, input: &mut Input, samples: &mut Vec<f32>) -> Result<Step<()>>;
+    /// Replaces `samples` with the next few, and gives their frames. If those are all among the
+    /// next `unwanted` frames, it may pass over them and leave `samples` empty.
+    fn decode(&mut self, input: &mut Input, samples: &mut Vec<f32>, unwanted: u64) -> Result<Step<u64>>;
 
     /// Before the first `decode`: jumps towards `frame` if it can, and says where it landed.
     fn seek(&mut self, input: &mut Input, frame: u64) -> Result<u64>;
@@ -179,6 +174,16 @@ impl Decoder {
         self.stream.as_mut().map_or(Ok(Step::NeedsBytes), |stream| stream.next_block(&mut self.input))
     }
 
+    /// Gives silence in place of the audio up to this time, which then need not be decoded.
+    pub(crate) fn pass_over(&mut self, until_seconds: f64) {
+        self.stream.iter_mut().for_each(|stream| stream.pass_over(until_seconds));
+    }
+
+    /// Stops passing over audio.
+    pub(crate) fn resume(&mut self) {
+        self.stream.iter_mut().for_each(Stream::resume);
+    }
+
     /// After the end: whether the audio stopped short of what its header promised.
     pub fn is_truncated(&self) -> bool {
         self.stream.as_ref().is_some_and(|stream| stream.truncated)
@@ -193,7 +198,7 @@ impl Decoder {
             return Ok(None);
         };
         Ok(match form {
-            Form::Raw(raw) => Some(Box::new(Blocks::headerless(raw)?)),
+            Form::Raw(raw) => Some(Box::new(Blocks::new(raw.encoding().into(), raw.layout)?)),
             Form::Wav => self.header.read(&mut self.input)?.map(|wav| Box::new(wav) as _),
             Form::Sphere => Sphere::read(&mut self.input)?.map(|sphere| Box::new(sphere) as _),
             Form::Container(kind) => match self.input.take_source(kind)? {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Layout;
+use super::blocks::Coding;
 use crate::error::{Error, Result, fail};
 use crate::named::named_enum;
 
@@ -81,13 +82,7 @@ impl RawFormat {
 
     /// The bytes in the least piece that can be decoded, and the samples of each channel that it holds.
     pub fn block(&self) -> (usize, usize) {
-        let (bytes, frames) = match self.encoding {
-            Encoding::Mulaw | Encoding::Alaw => (1, 1),
-            Encoding::Linear16 => (2, 1),
-            Encoding::Float32 => (4, 1),
-            Encoding::Gsm => (33, 160),
-            Encoding::G722 => (1, 2),
-        };
+        let (bytes, frames) = Coding::from(self.encoding).block();
         (bytes * self.layout.channels, frames)
     }
 

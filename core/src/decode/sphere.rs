@@ -73,11 +73,12 @@ impl Codec for Sphere {
         self.blocks.layout()
     }
 
-    fn decode(&mut self, input: &mut Input, samples: &mut Vec<f32>) -> Result<Step<()>> {
-        let step = self.blocks.decode(input, samples)?;
-        Ok(step.map(|()| {
-            self.frames_owed = self.frames_owed.saturating_sub((samples.len() / self.layout().channels) as u64)
-        }))
+    fn decode(&mut self, input: &mut Input, samples: &mut Vec<f32>, unwanted: u64) -> Result<Step<u64>> {
+        let step = self.blocks.decode(input, samples, unwanted)?;
+        if let Step::Ready(frames) = step {
+            self.frames_owed = self.frames_owed.saturating_sub(frames);
+        }
+        Ok(step)
     }
 
     fn seek(&mut self, input: &mut Input, frame: u64) -> Result<u64> {

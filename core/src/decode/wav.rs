@@ -84,8 +84,8 @@ fn parse_format(chunk: &[u8]) -> Result<Blocks> {
         (3, 8) => Coding::F64,
         (6, _) => Coding::Alaw,
         (7, _) => Coding::Mulaw,
-        (0x31, _) => Coding::GsmPairs(Box::default()),
-        (0x65 | 0x28f, _) => Coding::G722(Box::default()),
+        (0x31, _) => Coding::GsmPairs,
+        (0x65 | 0x28f, _) => Coding::G722,
         _ => {
             let codec = match tag {
                 1 | 3 => format!("{bits}-bit samples"),
@@ -97,7 +97,7 @@ fn parse_format(chunk: &[u8]) -> Result<Blocks> {
         }
     };
     // Some headers give G.722 the rate of its RTP clock.
-    let rate_hz = if matches!(coding, Coding::G722(_)) { 16_000 } else { u32_at(chunk, 4) };
+    let rate_hz = if matches!(coding, Coding::G722) { 16_000 } else { u32_at(chunk, 4) };
     Blocks::new(coding, Layout::new(rate_hz, u16_at(chunk, 2).into())?)
 }
 
@@ -114,7 +114,7 @@ impl Codec for Wav {
         self.format.layout()
     }
 
-    fn decode(&mut self, input: &mut Input, samples: &mut Vec<f32>) -> Result<Step<()>> {
+    fn decode(&mut self, input: &mut Input, samples: &mut Vec<f32>, unwanted: u64) -> Result<Step<u64>> {
         if let Some(left) = self.bytes_left.filter(|&left| left < self.format.block_bytes as u64) {
             let end = left as usize;
             let padded_end = end + self.declared_bytes as usize % 2;
@@ -126,8 +126,11 @@ impl Codec for Wav {
             }
             self.bytes_left = None;
         }
-        let step = self.format.decode_at_most(self.bytes_left.unwrap_or(u64::MAX), input, samples)?;
-        Ok(step.map(|count| self.bytes_left = self.bytes_left.map(|left| left - count as u64)))
+        let step = self.format.decode_at_most(self.bytes_left.unwrap_or(u64::MAX), input, samples, unwanted)?;
+        if let (Step::Ready(frames), Some(left)) = (&step, &mut self.bytes_left) {
+            *left -= frames / self.format.block_frames as u64 * self.format.block_bytes as u64;
+        }
+        Ok(step)
     }
 
     fn seek(&mut self, input: &mut Input, frame: u64) -> Result<u64> {

@@ -57,7 +57,7 @@ pub fn evaluate(
         fail!(Data, "the data has no readable recording in any of {}", Language::join(&candidates));
     }
     let judged = trials::run(model, &candidates, &Vec::from_iter(&labelled), seconds, progress)?;
-    Ok(Evaluation { results: summarise(&candidates, seconds, &judged), candidates, unknown_languages })
+    Ok(Evaluation { results: summarise(&candidates, seconds, &judged)?, candidates, unknown_languages })
 }
 
 /// Trains `folds` models, tests each on the speakers that it was not trained on, and pools the trials.
@@ -98,7 +98,7 @@ pub fn cross_validate(
     }
     skipped.sort();
     skipped.dedup();
-    Ok(Evaluation { results: summarise(&candidates, seconds, &judged), candidates, unknown_languages: Vec::new() })
+    Ok(Evaluation { results: summarise(&candidates, seconds, &judged)?, candidates, unknown_languages: Vec::new() })
 }
 
 /// The readable clips that `label` gives a candidate, each measured as far as the longest trial.
@@ -128,9 +128,15 @@ fn measure<'a>(
     Ok(labelled)
 }
 
-fn summarise(candidates: &[Language], seconds: &[f64], judged: &[Judged]) -> Vec<Metrics> {
+fn summarise(candidates: &[Language], seconds: &[f64], judged: &[Judged]) -> Result<Vec<Metrics>> {
+    if judged.is_empty() {
+        fail!(
+            Data,
+            "no language has enough audio for one trial of the shortest length; pass a shorter one in --seconds"
+        );
+    }
     let at_length = |(index, &length): (usize, &f64)| {
         Metrics::new(length, candidates, &Vec::from_iter(judged.iter().filter(|trial| trial.length == index)))
     };
-    seconds.par_iter().enumerate().map(at_length).collect()
+    Ok(seconds.par_iter().enumerate().map(at_length).collect())
 }

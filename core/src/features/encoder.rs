@@ -10,7 +10,7 @@ use crate::corpus::Clip;
 use crate::error::{Result, fail};
 use crate::kernel::Dense;
 use crate::model::{Files, Tensors};
-use crate::whisper::{Network, Whisper};
+use crate::whisper::{Network, Threads, Whisper};
 
 pub const WIDTH: usize = 96;
 const FILE: &str = "projection";
@@ -39,7 +39,7 @@ impl EncoderFeatures {
         let encode = |clip: &Clip| {
             progress.step();
             let speech = clip.speech(SAMPLED_SECONDS).ok().filter(|speech| !speech.is_empty())?;
-            Some(whisper.frames(&speech))
+            Some(whisper.frames(&speech, Threads::ONE))
         };
         let parts: Vec<_> = sampled.into_par_iter().filter_map(encode).collect();
         let frames = ndarray::concatenate(Axis(0), &Vec::from_iter(parts.iter().map(|part| part.view()))).ok();
@@ -75,7 +75,7 @@ impl EncoderFeatures {
     }
 
     /// For up to 10 s of speech.
-    pub fn frames(&self, speech: &[f32]) -> Array2<f32> {
-        self.projection.apply(self.whisper.frames(speech).view())
+    pub fn frames(&self, speech: &[f32], threads: Threads) -> Array2<f32> {
+        self.projection.apply(self.whisper.frames(speech, threads).view())
     }
 }

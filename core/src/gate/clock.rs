@@ -11,11 +11,13 @@ pub struct Clock {
     /// Where speech resumed, and how much audio had been dropped by then.
     resumptions: VecDeque<(u64, u64)>,
     position: u64,
+    first_start: Option<u64>,
 }
 
 impl Clock {
     /// Notes `count` more samples of speech, which began at this sample of the audio.
     pub(super) fn advance(&mut self, in_audio: u64, count: usize) {
+        self.first_start.get_or_insert(in_audio);
         let dropped = in_audio - self.position;
         if self.resumptions.back().is_none_or(|&(_, before)| before != dropped) {
             self.resumptions.push_back((self.position, dropped));
@@ -29,6 +31,11 @@ impl Clock {
     /// The speech taken so far.
     pub fn position(&self) -> u64 {
         self.position
+    }
+
+    /// When the first speech of all started.
+    pub fn opening_seconds(&self) -> f64 {
+        seconds_in(self.first_start.unwrap_or(0))
     }
 
     /// When the speech from `position` on starts.

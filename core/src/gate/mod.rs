@@ -8,6 +8,7 @@ mod features;
 mod network;
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 pub use self::clock::Clock;
 use self::features::{Features, OVERLAP_SAMPLES};
@@ -15,6 +16,9 @@ use self::network::{LAGS, Network};
 
 /// 80 ms.
 const STEP_SAMPLES: usize = 640;
+/// No less is skipped at a time. Audio is pushed in smaller pieces than this, so what is skipped does
+/// not depend on how it is cut.
+pub const LEAST_SKIP_SAMPLES: u64 = 4 * crate::engine::SECOND;
 /// The log-odds needed for a step after one that was dropped, and after one that was kept.
 const SURE: [f32; 2] = [5.0, 2.0];
 const AT_DEADLINE: [f32; 2] = [3.0, -1.5];
@@ -34,6 +38,8 @@ pub struct Gate {
     /// The end of the last whole step, and what has come since.
     recent: Vec<f32>,
     next_start: u64,
+    /// The samples before `next_start` that have yet to come, and are not listened to.
+    to_skip: u64,
     undecided: VecDeque<Step>,
     latest_log_odds: [f32; LAGS],
     is_open: bool,
@@ -62,19 +68,36 @@ impl Gate {
             network,
             recent,
             next_start,
+            to_skip: 0,
             undecided,
             latest_log_odds,
             is_open: false,
             queue,
             taken: 0,
             queued: 0,
-            needed: 0,
+            needed: next_start,
             clock,
         }
     }
 
+    /// Drops the speech that is waiting, and listens afresh from this sample, unless it has come already.
+    pub fn skip_to(&mut self, position: u64) {
+        let pushed = self.next_start + (self.recent.len() - OVERLAP_SAMPLES) as u64 - self.to_skip;
+        if position > pushed {
+            let clock = std::mem::take(&mut self.clock);
+            *self = Self { to_skip: position - pushed, needed: self.needed, clock, ..Self::starting_at(position) };
+        }
+    }
+
+    /// The audio that it is skipping, if it is.
+    pub fn skipping(&self) -> Option<Range<u64>> {
+        (self.to_skip > 0).then_some(self.needed..self.next_start)
+    }
+
     pub fn push(&mut self, samples: &[f32]) {
-        self.recent.extend_from_slice(samples);
+        let skipped = self.to_skip.min(samples.len() as u64);
+        self.to_skip -= skipped;
+        self.recent.extend_from_slice(&samples[skipped as usize..]);
         let whole = (self.recent.len() - OVERLAP_SAMPLES) / STEP_SAMPLES * STEP_SAMPLES;
         if whole == 0 {
             return;

@@ -22,7 +22,7 @@ use crate::cascade::Cascade;
 use crate::engine::{Engine, TICK_SAMPLES};
 use crate::error::{Error, Result, fail};
 use crate::mixtures::Mixtures;
-use crate::whisper::{Network, Whisper};
+use crate::whisper::{Network, Threads, Whisper};
 
 const NOT_FOR_LANGUAGES: &str = "it verifies speakers, and does not tell languages apart";
 
@@ -132,7 +132,7 @@ impl Model {
 
     /// Runs every scorer once, so that the first call does not wait for weights to be read from disk.
     pub fn warm_up(&self) {
-        let mut listener = self.engine.clone().listen();
+        let mut listener = self.engine.clone().listen(Threads::ONE);
         listener.hear(&[0.0; TICK_SAMPLES as usize], true);
         // Silence is vetoed before it reaches the larger network.
         for whisper in self.engine.networks() {

@@ -7,6 +7,7 @@ use crate::decide::{Decision, Question, UNKNOWN_BAR};
 use crate::engine::{Engine, Listener};
 use crate::gate::Gate;
 use crate::score::Evidence;
+use crate::whisper::Threads;
 use crate::{Language, Outcome, Segment};
 
 /// Turns evidence into decisions.
@@ -15,9 +16,14 @@ pub struct Judge {
     pub question: Question,
     /// Below this [`Decision::risk`], more work is not worth its cost.
     pub most_risk: f64,
+    pub threads: Threads,
 }
 
 impl Judge {
+    pub fn listen(&self) -> Box<dyn Listener> {
+        self.engine.clone().listen(self.threads)
+    }
+
     pub fn decide(&self, evidence: &Evidence) -> Option<Decision> {
         Some(self.question.decide(&self.engine.log_likelihoods(evidence)?, evidence.seconds()))
     }

@@ -9,6 +9,7 @@ mod stretch;
 mod timeline;
 mod track;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use self::ear::{Ear, Judge};
@@ -20,6 +21,7 @@ use self::track::Track;
 use crate::engine::{SECOND, TICK_SAMPLES};
 use crate::error::Result;
 use crate::gate::Gate;
+use crate::whisper::Threads;
 use crate::{Event, Model, Report, seconds_in};
 
 /// What a tick of speech came to.
@@ -53,7 +55,8 @@ impl Session {
     /// Fails if an option is wrong, such as a candidate that the model does not know.
     pub fn new(model: Arc<Model>, options: &SessionOptions) -> Result<Self> {
         let most_risk = if options.mode == Mode::Route { route::MOST_RISK } else { 1.0 };
-        let judge = Judge { question: options.question(model.languages())?, engine: model.engine.clone(), most_risk };
+        let (question, threads) = (options.question(model.languages())?, Threads::new(options.in_parallel));
+        let judge = Judge { question, engine: model.engine.clone(), most_risk, threads };
         Ok(Self::begin(Arc::new(judge), Arc::new(options.clone()), 0))
     }
 
@@ -77,23 +80,21 @@ impl Session {
             }
             Mode::Sample => Box::new(Sample::default()),
         };
-        let gate = Gate::starting_at(self.samples_pushed + self.samples_to_skip());
-        let listener = self.judge.engine.clone().listen();
-        let ear = Ear { judge: self.judge.clone(), gate, listener, is_in_a_hurry: false, has_skipped: false };
+        let mut gate = Gate::starting_at(self.samples_pushed);
+        gate.skip_to((self.options.skip_seconds * SECOND as f64).round() as u64);
+        let (judge, listener) = (self.judge.clone(), self.judge.listen());
+        let ear = Ear { judge, gate, listener, is_in_a_hurry: false, has_skipped: false };
         (self.work, self.is_closed) = (Some(Box::new((ear, policy))), false);
-    }
-
-    fn samples_to_skip(&self) -> u64 {
-        ((self.options.skip_seconds * SECOND as f64).round() as u64).saturating_sub(self.samples_pushed)
     }
 
     /// Takes 8 kHz samples with full scale at 1. This is cheap: it only finds the speech, which
     /// then waits for [`advance`](Self::advance). After the final report it costs nothing.
     pub fn push(&mut self, samples: &[f32]) {
-        let skipped = self.samples_to_skip().min(samples.len() as u64) as usize;
-        self.samples_pushed += samples.len() as u64;
-        if let Some((ear, _)) = self.work.as_deref_mut() {
-            ear.gate.push(&samples[skipped..]);
+        for piece in samples.chunks(SECOND as usize) {
+            self.samples_pushed += piece.len() as u64;
+            self.work.iter_mut().for_each(|work| work.0.gate.push(piece));
+            // It scores nothing before the end, and must say what to skip before that is listened to.
+            while self.options.mode == Mode::Sample && !self.is_closed && self.advance().is_some() {}
         }
     }
 
@@ -104,13 +105,13 @@ impl Session {
         }
     }
 
-    /// See [`Call::hurry`](crate::Call::hurry).
-    pub(crate) fn hurry(&mut self, is_in_a_hurry: bool) {
-        self.work.iter_mut().for_each(|work| work.0.is_in_a_hurry = is_in_a_hurry);
+    /// The audio that it has no use for, if that is what comes next.
+    pub(crate) fn skipping(&self) -> Option<Range<u64>> {
+        self.work.as_ref().map_or(Some(0..u64::MAX), |work| work.0.gate.skipping())
     }
 
-    pub(crate) fn seconds_pushed(&self) -> f64 {
-        seconds_in(self.samples_pushed)
+    pub(crate) fn samples_pushed(&self) -> u64 {
+        self.samples_pushed
     }
 
     pub(crate) fn seconds_waiting(&self) -> f64 {
@@ -124,7 +125,13 @@ impl Session {
 
     /// Works through the next half second of speech, which is the costly part; `None` if none is waiting.
     pub fn advance(&mut self) -> Option<Event> {
+        self.advance_in(false)
+    }
+
+    /// See [`Call::hurry`](crate::Call::hurry).
+    pub(crate) fn advance_in(&mut self, a_hurry: bool) -> Option<Event> {
         let (ear, policy) = self.work.as_deref_mut()?;
+        ear.is_in_a_hurry = a_hurry;
         let is_last = ear.gate.queued() < TICK_SAMPLES as usize;
         if is_last && !self.is_closed {
             return None;

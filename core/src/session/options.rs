@@ -40,6 +40,9 @@ pub struct SessionOptions {
     pub raw_scores: bool,
     /// Skips the updates, and work that serves only them. The final report is the same either way.
     pub final_only: bool,
+    /// Spreads each pass through a network over rayon's threads, with the same results. This suits a
+    /// program that has only one call to judge.
+    pub in_parallel: bool,
 }
 
 impl SessionOptions {

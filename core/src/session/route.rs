@@ -22,21 +22,19 @@ fn is_look(tick: u64) -> bool {
 
 pub struct Route {
     stretch: Stretch,
-    start_seconds: Option<f64>,
     give_up_seconds: f64,
     is_over: bool,
 }
 
 impl Route {
     pub fn new(give_up_seconds: f64) -> Self {
-        Self { stretch: Stretch::default(), start_seconds: None, give_up_seconds, is_over: false }
+        Self { stretch: Stretch::default(), give_up_seconds, is_over: false }
     }
 }
 
 impl Policy for Route {
     fn hear(&mut self, ear: &mut Ear, speech: Vec<f32>, is_last: bool) -> Tick {
         ear.listener.hear(&speech, is_last);
-        self.start_seconds.get_or_insert_with(|| ear.gate.clock.start_seconds(0));
         let (now, tick) = (ear.now(), ear.now() / TICK_SAMPLES);
         self.is_over = is_last || seconds_in(now) >= self.give_up_seconds;
         if !self.is_over && !ear.is_incremental() {
@@ -62,7 +60,7 @@ impl Policy for Route {
 
     fn findings(&self, ear: &Ear) -> Findings {
         let evidence = self.stretch.evidence();
-        let seconds = self.start_seconds.unwrap_or(0.0)..ear.gate.clock.end_seconds(ear.now());
+        let seconds = ear.gate.clock.opening_seconds()..ear.gate.clock.end_seconds(ear.now());
         let segments = Vec::from_iter(ear.judge.segment(&evidence, seconds).filter(|_| self.is_over));
         Findings { is_withheld: !self.is_over, segments, ..Findings::of(ear, evidence) }
     }

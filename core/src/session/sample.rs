@@ -1,7 +1,8 @@
 //! `sample`: judges a few windows spread over the speech.
 //!
 //! A stream's length is not known until it ends. So every window is kept at first, and whenever
-//! there are too many, every other one is let go.
+//! there are too many, every other one is let go, and the next are taken twice as far apart. The audio
+//! between them is skipped, so the work grows with the logarithm of the length.
 
 use std::ops::Range;
 
@@ -9,6 +10,7 @@ use super::ear::Ear;
 use super::{Findings, Policy, Tick};
 use crate::Segment;
 use crate::engine::{LONGEST_SPAN_SAMPLES, Listener, SECOND, TICK_SAMPLES};
+use crate::gate::LEAST_SKIP_SAMPLES;
 use crate::score::Evidence;
 
 const WINDOW_SAMPLES: u64 = 4 * SECOND;
@@ -25,30 +27,48 @@ struct Window {
 #[derive(Default)]
 pub struct Sample {
     windows: Vec<Window>,
-    /// One window in two to this power is kept.
-    thinnings: u32,
+    /// The least time from the start of one window to that of the next.
+    spacing_seconds: f64,
     evidence: Evidence,
     segments: Vec<Segment>,
     samples_judged: u64,
 }
 
 impl Sample {
-    fn keep(&mut self, ear: &Ear, speech: Vec<f32>) {
-        let (clock, start) = (&ear.gate.clock, ear.now() - speech.len() as u64);
-        if speech.is_empty() || !(start / WINDOW_SAMPLES).is_multiple_of(1 << self.thinnings) {
-            return;
-        }
-        if start.is_multiple_of(WINDOW_SAMPLES) {
-            if self.windows.len() == MOST_KEPT {
-                self.windows = self.windows.drain(..).step_by(2).collect();
-                self.thinnings += 1;
+    fn keep(&mut self, ear: &mut Ear, speech: Vec<f32>) {
+        let (clock, is_full) = (&ear.gate.clock, |window: &Window| window.speech.len() as u64 == WINDOW_SAMPLES);
+        if self.windows.last().is_none_or(is_full) {
+            let start_seconds = clock.start_seconds(ear.now() - speech.len() as u64);
+            if speech.is_empty() || start_seconds < self.next_start_seconds() {
+                return;
             }
-            self.windows.push(Window { speech: Vec::new(), seconds: clock.start_seconds(start)..0.0 });
+            if self.windows.len() == MOST_KEPT {
+                self.thin();
+            }
+            self.windows.push(Window { speech: Vec::new(), seconds: start_seconds..0.0 });
         }
-        if let Some(window) = self.windows.last_mut() {
-            window.speech.extend(speech);
-            window.seconds.end = clock.end_seconds(ear.now());
+        let window = self.windows.last_mut().expect("one is open");
+        window.speech.extend(speech);
+        window.seconds.end = clock.end_seconds(ear.now());
+        if is_full(window) {
+            let next_start = (self.next_start_seconds() * SECOND as f64) as u64;
+            if next_start >= ear.gate.needed + LEAST_SKIP_SAMPLES {
+                ear.gate.skip_to(next_start);
+            }
         }
+    }
+
+    fn next_start_seconds(&self) -> f64 {
+        self.windows.last().map_or(0.0, |window| window.seconds.start + self.spacing_seconds)
+    }
+
+    /// The spacing follows the median gap, since a hold would stretch the mean.
+    fn thin(&mut self) {
+        let mut gaps =
+            Vec::from_iter(self.windows.windows(2).map(|pair| pair[1].seconds.start - pair[0].seconds.start));
+        gaps.sort_by(f64::total_cmp);
+        self.spacing_seconds = 2.0 * gaps[gaps.len() / 2];
+        self.windows = self.windows.drain(..).step_by(2).collect();
     }
 
     /// The middles of equal parts of the speech, or all of it if there is little.
@@ -68,7 +88,7 @@ impl Sample {
     fn judge(&mut self, ear: &Ear) {
         let (windows, judge) = (self.chosen(ear.now()), &ear.judge);
         let hear = |window: &Window| {
-            let mut listener = judge.engine.clone().listen();
+            let mut listener = judge.listen();
             let ticks = window.speech.chunks(TICK_SAMPLES as usize);
             (1..=ticks.len()).rev().zip(ticks).for_each(|(left, tick)| listener.hear(tick, left == 1));
             (listener, 0..window.speech.len() as u64)

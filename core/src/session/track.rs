@@ -43,7 +43,8 @@ struct Doubt {
 pub struct Track {
     past: Timeline,
     current: Stretch,
-    start_seconds: Option<f64>,
+    /// When `current` starts, once there has been a switch.
+    switch_seconds: Option<f64>,
     doubt: Option<Doubt>,
     /// Of the speech after `current`. It serves only an update.
     preview: Evidence,
@@ -121,7 +122,8 @@ impl Track {
 
         if doubt.surprise > SWITCH_FROM && length >= PROBE_SAMPLES && judge.leader(&evidence) != judge.leader(&before) {
             let (end_seconds, start_seconds) = doubt.boundary_seconds;
-            let seconds = self.start_seconds.replace(start_seconds).unwrap_or(0.0)..end_seconds;
+            let seconds =
+                self.switch_seconds.replace(start_seconds).unwrap_or(ear.gate.clock.opening_seconds())..end_seconds;
             self.past.add(judge, &before, doubt.stretch.start - self.current.start, judge.segment(&before, seconds));
             self.current = doubt.stretch;
         } else if is_same(&evidence) || is_last || doubt.stretch.blocks_settled == MOST_DOUBT_BLOCKS {
@@ -159,7 +161,6 @@ impl Track {
 impl Policy for Track {
     fn hear(&mut self, ear: &mut Ear, speech: Vec<f32>, is_last: bool) -> Tick {
         ear.listener.hear(&speech, is_last);
-        self.start_seconds.get_or_insert_with(|| ear.gate.clock.start_seconds(0));
         self.preview = Evidence::default();
         let mut tick = if self.doubt.is_none() { self.probe(ear, is_last) } else { Tick::Quiet };
         if let Some(doubt) = self.doubt.take() {
@@ -174,7 +175,8 @@ impl Policy for Track {
     fn findings(&self, ear: &Ear) -> Findings {
         let (judge, mut timeline) = (&ear.judge, self.past.clone());
         let current = self.current.evidence().plus(&self.preview);
-        let seconds = self.start_seconds.unwrap_or(0.0)..ear.gate.clock.end_seconds(ear.now());
+        let seconds =
+            self.switch_seconds.unwrap_or(ear.gate.clock.opening_seconds())..ear.gate.clock.end_seconds(ear.now());
         // News of a switch cannot wait until the new language is beyond doubt.
         let is_fresh = self.current.start > 0 && self.current.blocks_settled == 0;
         let segment = if is_fresh { judge.likely_segment(&current, seconds) } else { judge.segment(&current, seconds) };

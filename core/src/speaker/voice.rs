@@ -5,9 +5,10 @@ use std::sync::Arc;
 use ndarray::Axis;
 
 use crate::engine::TICK_SAMPLES;
+use crate::features::FeatureKind;
 use crate::features::Mfcc;
 use crate::units::{Segment, Unit, UnitStream, Units};
-use crate::{FeatureKind, HOP_SAMPLES, seconds_in};
+use crate::{HOP_SAMPLES, seconds_in};
 
 pub const DIMENSIONS: usize = FeatureKind::Mfcc.shape().sliced;
 /// A longer segment is a pause or a drawl, and only its start is kept.

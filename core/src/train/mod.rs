@@ -23,15 +23,20 @@ pub use self::options::TrainOptions;
 pub use self::plan::LanguageSummary;
 pub(crate) use self::plan::{FOLDS, Piece, Plan, Role};
 pub(crate) use self::survey::Survey;
+pub use crate::cascade::{fit as fit_heads, teach};
 use crate::corpus::{self, Clip, Skipped};
 use crate::error::{Result, fail};
+pub use crate::features::FeatureKind;
 use crate::features::{EncoderFeatures, Features};
 use crate::gmm::Gmm;
 use crate::mixtures::{Mixtures, Settings};
+pub use crate::score::ScorerKind;
+pub use crate::score::phonotactic::SegmenterKind;
+pub use crate::score::salient::SalientRule;
 use crate::score::{Calibration, Collector, Scorers, Trainer, Window};
 use crate::units::Units;
 use crate::whisper::{Network, Whisper};
-use crate::{FeatureKind, Language, Model, Progress, SalientRule, ScorerKind};
+use crate::{Language, Model, Progress};
 
 /// Pieces whose statistics are in memory at once.
 const BATCH_PIECES: usize = 64;

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::{FeatureKind, SalientRule, ScorerKind, SegmenterKind};
+use crate::Language;
 use crate::error::{Result, fail};
 use crate::gmm::Gmm;
 use crate::mixtures::Settings;
 use crate::score::phonotactic::Tokenizer;
 use crate::score::salient;
 use crate::units::UnitSets;
-use crate::{FeatureKind, Language, SalientRule, ScorerKind, SegmenterKind};
 
 const MOST_TOKENIZERS: usize = 8;
 

@@ -4,8 +4,8 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 use ndarray::{Array1, Array2, ArrayView2, s};
 
-use crate::FeatureKind;
 use crate::error::{Result, fail};
+use crate::features::FeatureKind;
 use crate::gmm::Gmm;
 use crate::model::Tensors;
 

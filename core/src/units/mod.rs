@@ -27,6 +27,7 @@ use crate::engine::TICK_SAMPLES;
 use crate::error::{Result, fail};
 use crate::model::Files;
 use crate::named::named_enum;
+pub use crate::score::salient::{Occurrence, SalientSequence, SalientSequences};
 
 /// Each set is trained on no more speech than this, taken from the start of clips.
 const SAMPLED_SECONDS: f64 = 2_400.0;

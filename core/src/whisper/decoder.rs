@@ -13,9 +13,9 @@ pub fn step(weights: &Weights, encoded: ArrayView2<f32>) -> Array1<f32> {
     let (memory, width) = (Memory::new(encoded, encoded), encoded.ncols());
     let mut state = weights.start.to_owned();
     for layer in &weights.decoder {
-        state += &layer.self_attention.apply(layer.self_norm.apply(&state).view());
+        state += &layer.self_attention.apply(layer.self_norm.apply(state.view()).view());
 
-        let query = layer.query.apply(layer.cross_norm.apply(&state).view());
+        let query = layer.query.apply(layer.cross_norm.apply(state.view()).view());
         let mut by_head = Array2::zeros((width / HEAD_WIDTH, width));
         (0..width).for_each(|column| by_head[(column / HEAD_WIDTH, column)] = query[(0, column)]);
         let values = layer.value.apply(memory.attend(layer.unkey.apply(by_head.view()).view()).view());
@@ -24,5 +24,5 @@ pub fn step(weights: &Weights, encoded: ArrayView2<f32>) -> Array1<f32> {
 
         layer.feed_forward.add_to(&mut state);
     }
-    weights.decoder_norm.apply(&state).into_flat()
+    weights.decoder_norm.apply(state.view()).into_flat()
 }

@@ -1,7 +1,8 @@
 //! The encoder, on the speech and a little silence where Whisper was trained on 30 s.
 
-use ndarray::{Array2, ArrayView2, s};
+use ndarray::{Array2, ArrayView2, Axis, s};
 
+use super::Threads;
 use super::layout::{EncoderLayer, HEAD_WIDTH, Weights};
 use crate::HOP_SAMPLES;
 use crate::features::log_mel;
@@ -15,29 +16,32 @@ pub const fn positions_for(samples: usize, silent_positions: usize) -> usize {
 }
 
 /// A row for every 20 ms, of the speech and then of the silence: the first layer's input.
-pub fn embed(weights: &Weights, speech: &[f32], silent_positions: usize) -> Array2<f32> {
+pub fn embed(weights: &Weights, speech: &[f32], silent_positions: usize, threads: Threads) -> Array2<f32> {
     let positions = positions_for(speech.len(), silent_positions);
     let mut rows = log_mel(speech, positions * FRAMES_PER_POSITION);
     for (convolution, stride) in weights.convolutions.iter().zip([1, FRAMES_PER_POSITION]) {
-        rows = gelu(convolution.apply(with_neighbours(rows.view(), stride).view()));
+        rows = threads.by_rows(with_neighbours(rows.view(), stride).view(), |_, part| gelu(convolution.apply(part)));
     }
     rows + weights.positions.slice(s![..positions, ..])
 }
 
 /// The last layer's output, and what its attention gathered.
-pub fn apply(layers: &[EncoderLayer], mut rows: Array2<f32>) -> (Array2<f32>, Array2<f32>) {
-    let mut attended = Array2::zeros(rows.dim());
+pub fn apply(layers: &[EncoderLayer], mut rows: Array2<f32>, threads: Threads) -> (Array2<f32>, Array2<f32>) {
+    let (mut attended, width) = (Array2::zeros(rows.dim()), rows.ncols());
     for layer in layers {
-        let projected = layer.queries_keys_values.apply(layer.norm.apply(&rows).view());
-        for first in (0..rows.ncols()).step_by(HEAD_WIDTH) {
-            let part =
-                |which: usize| projected.slice(s![.., which * rows.ncols() + first..]).slice_move(s![.., ..HEAD_WIDTH]);
-            attended
-                .slice_mut(s![.., first..first + HEAD_WIDTH])
-                .assign(&Memory::new(part(1), part(2)).attend(part(0)));
-        }
-        rows += &layer.output.apply(attended.view());
-        layer.feed_forward.add_to(&mut rows);
+        let projected =
+            threads.by_rows(rows.view(), |_, part| layer.queries_keys_values.apply(layer.norm.apply(part).view()));
+        let heads = threads.each(width / HEAD_WIDTH, |head| {
+            let part = |which: usize| projected.slice(s![.., which * width + head * HEAD_WIDTH..]);
+            let [queries, keys, values] = [0, 1, 2].map(|which| part(which).slice_move(s![.., ..HEAD_WIDTH]));
+            Memory::new(keys, values).attend(queries)
+        });
+        attended.axis_chunks_iter_mut(Axis(1), HEAD_WIDTH).zip(heads).for_each(|(mut part, head)| part.assign(&head));
+        rows = threads.by_rows(attended.view(), |first, part| {
+            let mut sums = layer.output.apply(part) + rows.slice(s![first..first + part.nrows(), ..]);
+            layer.feed_forward.add_to(&mut sums);
+            sums
+        });
     }
     (rows, attended)
 }

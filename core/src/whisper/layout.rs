@@ -49,8 +49,8 @@ pub struct Norm<'a> {
 }
 
 impl Norm<'_> {
-    pub fn apply(&self, rows: &Array2<f32>) -> Array2<f32> {
-        layer_norm(rows.clone(), self.gain, self.bias)
+    pub fn apply(&self, rows: ArrayView2<f32>) -> Array2<f32> {
+        layer_norm(rows.to_owned(), self.gain, self.bias)
     }
 }
 
@@ -62,7 +62,7 @@ pub struct FeedForward<'a> {
 
 impl FeedForward<'_> {
     pub fn add_to(&self, rows: &mut Array2<f32>) {
-        *rows += &self.narrow.apply(gelu(self.widen.apply(self.norm.apply(rows).view())).view());
+        *rows += &self.narrow.apply(gelu(self.widen.apply(self.norm.apply(rows.view()).view())).view());
     }
 }
 

@@ -9,6 +9,7 @@ mod decoder;
 mod encoder;
 mod layout;
 mod prepare;
+mod threads;
 
 use std::fs::File;
 use std::path::Path;
@@ -18,6 +19,7 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
 pub use self::checkpoint::Excerpt;
 use self::layout::Weights;
+pub(crate) use self::threads::Threads;
 use crate::error::{Error, Result, fail};
 use crate::kernel::layer_norm;
 use crate::named::named_enum;
@@ -150,17 +152,21 @@ impl Whisper {
 
     /// What the network makes of up to 10 s of 8 kHz speech.
     pub fn read(&self, speech: &[f32]) -> Reading {
+        self.read_on(Threads::ONE, speech)
+    }
+
+    pub(crate) fn read_on(&self, threads: Threads, speech: &[f32]) -> Reading {
         let (weights, middle) = (self.weights(), self.network.middle_layer());
-        let (rows, attended) = self.first_layers(speech);
+        let (rows, attended) = self.first_layers(speech, threads);
         let [pooled, attended] = [normalised(self.spoken(&rows)).view(), self.spoken(&attended)]
             .map(|frames| frames.sum_axis(Axis(0)) / frames.nrows().max(1) as f32);
-        let encoded = weights.encoder_norm.apply(&encoder::apply(&weights.encoder[middle..], rows).0);
+        let encoded = weights.encoder_norm.apply(encoder::apply(&weights.encoder[middle..], rows, threads).0.view());
         Reading { state: decoder::step(&weights, encoded.view()), pooled, attended }
     }
 
     /// The output of the middle layer: a row for every 20 ms of up to 10 s of speech.
-    pub(crate) fn frames(&self, speech: &[f32]) -> Array2<f32> {
-        normalised(self.spoken(&self.first_layers(speech).0))
+    pub(crate) fn frames(&self, speech: &[f32], threads: Threads) -> Array2<f32> {
+        normalised(self.spoken(&self.first_layers(speech, threads).0))
     }
 
     fn spoken<'a>(&self, rows: &'a Array2<f32>) -> ArrayView2<'a, f32> {
@@ -168,13 +174,11 @@ impl Whisper {
     }
 
     /// Whisper is not indifferent to level, so the speech is first brought to a usual one.
-    fn first_layers(&self, speech: &[f32]) -> (Array2<f32>, Array2<f32>) {
+    fn first_layers(&self, speech: &[f32], threads: Threads) -> (Array2<f32>, Array2<f32>) {
         let (weights, speech) = (self.weights(), ndarray::aview1(speech));
         let gain = USUAL_RMS / (speech.dot(&speech) / speech.len() as f32).sqrt().max(1e-6);
-        encoder::apply(
-            &weights.encoder[..self.network.middle_layer()],
-            encoder::embed(&weights, &(&speech * gain).to_vec(), self.silent_positions),
-        )
+        let rows = encoder::embed(&weights, &(&speech * gain).to_vec(), self.silent_positions, threads);
+        encoder::apply(&weights.encoder[..self.network.middle_layer()], rows, threads)
     }
 
     /// Whisper's own logit for each of its languages, in the order of their tokens.

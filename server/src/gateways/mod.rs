@@ -118,16 +118,16 @@ impl LiveCall {
     fn open_track(&mut self, number: usize) {
         let Some(plan) = self.plan.as_mut().filter(|plan| plan.awaited.contains(&number)) else { return };
         plan.awaited.retain(|&awaited| awaited != number);
-        let opened = plan.server.open(Opening {
+        let pen = self.entry.pen(number, if plan.are_apart { number..number + 1 } else { 0..usize::MAX });
+        let opening = Opening {
             caller: &plan.caller,
             label: self.label.clone(),
             model: self.options.text("model").unwrap_or_default(),
             options: plan.options.clone(),
             raw: plan.raw,
             recording: None,
-            pen: Some(self.entry.pen(number, if plan.are_apart { number..number + 1 } else { 0..usize::MAX })),
-            is_read: false,
-        });
+        };
+        let opened = plan.server.open_track(pen, opening);
         self.tracks.extend(opened.map(|call| Track { number, call, raw: plan.raw, has_audio: false }));
     }
 
@@ -170,8 +170,8 @@ impl LiveCall {
     /// For gateways whose dialplan waits on the socket: ends once the caller's channel is decided or
     /// the time is up. It never ends if `hand_back_seconds` is 0, which `usual_seconds` stands in for.
     pub fn hand_back(&self, usual_seconds: f64) -> impl Future<Output = ()> + use<> {
-        let is_routed = !self.options.get("mode").is_ok_and(|mode| mode.is_some_and(|mode: Mode| mode != Mode::Route));
-        let seconds = self.options.get("hand_back_seconds").ok().flatten().or(is_routed.then_some(usual_seconds));
+        let usual_seconds = self.options.may_route().then_some(usual_seconds);
+        let seconds = self.options.get("hand_back_seconds").ok().flatten().or(usual_seconds);
         let limit =
             seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).filter(|limit| !limit.is_zero());
         let mut record = self.entry.record.subscribe();

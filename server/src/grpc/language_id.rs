@@ -75,8 +75,7 @@ impl LanguageId {
         let label = Label::new("grpc", &config.call_id, caller);
         let read = config.call_options().and_then(|options| Ok((options, config.raw_format()?)));
         let (options, raw) = read.map_err(|error| label.failed(error.into()))?;
-        let opening =
-            Opening { caller, label, model: &config.model, options, raw, recording, pen: None, is_read: true };
+        let opening = Opening { caller, label, model: &config.model, options, raw, recording };
         self.0.open_request(&config.call_id, opening)
     }
 }

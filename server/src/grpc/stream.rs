@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use dialtongue_core::Event;
 use dialtongue_proto::v1::stream_identify_request::Part;
 use dialtongue_proto::v1::{StreamIdentifyRequest, StreamIdentifyResponse};
 use tokio::sync::mpsc;
@@ -80,10 +79,8 @@ async fn feed(call: &OpenCall, mut requests: Streaming<StreamIdentifyRequest>, b
 async fn relay(server: &Server, call: &OpenCall, sender: &mpsc::Sender<Item>) -> Result<(), Status> {
     let mut patience = server.patience();
     while let Some(event) = call.next_event().await? {
-        let is_final = matches!(event, Event::Final(_));
-        if let Event::Update(report) | Event::Final(report) = event {
-            let sending = sender.send(Ok(StreamIdentifyResponse { result: Some(report.into()), is_final }));
-            let _ = patience.wait(sending).await.map_err(|failure| call.fail(failure))?;
+        if let Some(response) = StreamIdentifyResponse::new(event) {
+            let _ = patience.wait(sender.send(Ok(response))).await.map_err(|failure| call.fail(failure))?;
         }
     }
     Ok(())

@@ -6,10 +6,9 @@ use axum::extract::{Request, State};
 use axum::http::header;
 use axum::http::request::Parts;
 use axum::response::IntoResponse;
-use dialtongue_core::{Mode, Report};
+use dialtongue_core::{Mode, NamedReport};
 use futures_util::StreamExt;
 use headers::{ContentLength, HeaderMapExt};
-use serde::Serialize;
 
 use super::Shared;
 use crate::access::Caller;
@@ -17,13 +16,6 @@ use crate::failure::{Failure, Kind, Result};
 use crate::options::Options;
 use crate::pipeline::{Input, Label, OpenCall, Opening};
 use crate::server::Server;
-
-#[derive(Serialize)]
-struct Line<'a> {
-    path: &'a str,
-    #[serde(flatten)]
-    report: &'a Report,
-}
 
 pub async fn identify(
     State(server): Shared,
@@ -47,7 +39,7 @@ pub async fn identify(
     };
     let (mut options, raw) = read().map_err(|failure| label.failed(failure))?;
     options.session.final_only = true;
-    let opening = Opening { caller: &caller, label, model, options, raw, recording: None, pen: None, is_read: true };
+    let opening = Opening { caller: &caller, label, model, options, raw, recording: None };
     let call = server.open_request(call_id, opening)?;
 
     // The body is read to its end even once there is an answer, or some clients would never see that.
@@ -57,7 +49,7 @@ pub async fn identify(
         failure = server.cut_off() => return Err(call.fail(failure)),
     };
     let path = given.text("name").unwrap_or("-");
-    let line = |report| serde_json::to_string(&Line { path, report }).expect("a report is plain data") + "\n";
+    let line = |report| serde_json::to_string(&NamedReport { path, report }).expect("a report is plain data") + "\n";
     let kind = if results.len() == 1 { "application/json" } else { "application/x-ndjson" };
     Ok(([(header::CONTENT_TYPE, kind)], String::from_iter(results.iter().map(line))))
 }

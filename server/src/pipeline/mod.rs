@@ -16,8 +16,8 @@ use dialtongue_core::{Call, CallOptions, Decoder, RawFormat};
 use prost::bytes::Bytes;
 use tracing::{Span, error_span, info};
 
-use self::admission::Admission;
 pub use self::admission::Cost;
+use self::admission::{Admission, Ticket};
 pub use self::budget::{Budget, Claim};
 pub use self::mailbox::Input;
 use self::mailbox::Mailbox;
@@ -87,47 +87,49 @@ pub struct Opening<'a> {
     pub raw: Option<RawFormat>,
     /// All of the audio, unless it is to be fed.
     pub recording: Option<Bytes>,
-    /// Where results are written down.
-    pub pen: Option<Pen>,
-    /// Whether the transport will take the events.
-    pub is_read: bool,
 }
 
 impl Server {
-    /// A refusal is logged, counted and written down.
-    pub fn open(&self, mut opening: Opening) -> Result<OpenCall> {
-        self.admit(&mut opening).map_err(|failure| {
-            opening.pen.iter().for_each(|pen| pen.shed(&failure));
-            opening.label.failed(failure)
-        })
-    }
-
     /// Opens a call whose transport reads its events, and keeps a record of it if it has an id.
-    pub fn open_request(&self, call_id: &str, mut opening: Opening) -> Result<OpenCall> {
+    pub fn open_request(&self, call_id: &str, opening: Opening) -> Result<OpenCall> {
         check_name("call_id", call_id).map_err(|failure| opening.label.failed(failure))?;
         let first = opening.options.channels.number(0);
         let record = || self.calls.begin(opening.caller, call_id, opening.label.via, first..first + 1);
-        opening.pen = (!call_id.is_empty()).then(|| record().pen(0, 0..usize::MAX));
-        self.open(opening)
+        let pen = (!call_id.is_empty()).then(|| record().pen(0, 0..usize::MAX));
+        self.open(opening, pen, true)
     }
 
-    fn admit(&self, opening: &mut Opening) -> Result<OpenCall> {
+    /// Opens a call whose results are only written down.
+    pub fn open_track(&self, pen: Pen, opening: Opening) -> Result<OpenCall> {
+        self.open(opening, Some(pen), false)
+    }
+
+    /// A refusal is logged, counted and written down.
+    fn open(&self, mut opening: Opening, pen: Option<Pen>, is_read: bool) -> Result<OpenCall> {
+        let (Pipeline { pool, uploads, .. }, is_whole) = (&self.pipeline, opening.recording.is_some());
+        let timed = opening.raw.filter(|_| !is_whole);
+        let (call, ticket) = self.admit(&mut opening, timed.is_some()).map_err(|failure| {
+            pen.iter().for_each(|pen| pen.shed(&failure));
+            opening.label.failed(failure)
+        })?;
+        let job = Job::new(call, ticket, uploads.claim(), pen, self.settings.max_audio_seconds.get());
+        let mailbox = Mailbox::new(timed, is_whole, is_read);
+        Ok(OpenCall::new(Slot::new(job, mailbox, opening.label, pool.clone(), self.life.work.token())))
+    }
+
+    fn admit(&self, opening: &mut Opening, may_be_live: bool) -> Result<(Call, Ticket)> {
         if self.life.draining.is_cancelled() {
             return Err(Failure::shutting_down());
         }
         check_name("model", opening.model)?;
-        let (loaded, Pipeline { pool, admission, uploads }) = (self.loaded(), &self.pipeline);
-        let (served, is_whole) = (loaded.models.get(opening.model)?, opening.recording.is_some());
+        let loaded = self.loaded();
+        let served = loaded.models.get(opening.model)?;
         let decoder = match opening.recording.take() {
             Some(bytes) => Decoder::from_bytes(bytes, opening.raw),
             None => Decoder::pushed(opening.raw, self.settings.max_upload_bytes()),
         };
         let call = Call::new(served.model.clone(), decoder, &opening.options)?;
-        let raw = opening.raw.filter(|_| !is_whole);
-        let ticket = admission.admit(&opening.caller.tenant, raw.map(|_| served.first_decision.clone()))?;
-
-        let job = Job::new(call, ticket, uploads.claim(), opening.pen.take(), self.settings.max_audio_seconds.get());
-        let mailbox = Mailbox::new(raw, is_whole, opening.is_read);
-        Ok(OpenCall::new(Slot::new(job, mailbox, opening.label.clone(), pool.clone(), self.life.work.token())))
+        let cost = may_be_live.then(|| served.first_decision.clone());
+        Ok((call, self.pipeline.admission.admit(&opening.caller.tenant, cost)?))
     }
 }

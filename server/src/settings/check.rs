@@ -1,13 +1,14 @@
 //! What must hold between settings, above all that nothing is open to strangers by accident.
 
 use std::collections::HashSet;
-use std::net::ToSocketAddrs;
+use std::net::{SocketAddr, ToSocketAddrs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use redis::IntoConnectionInfo;
 
 use super::{Parsed, RouteFor, Settings};
 use crate::calls::Happening;
+use crate::options::check_hand_back;
 
 const SHORTEST_SECRET: usize = 16;
 
@@ -33,7 +34,7 @@ impl Settings {
             self.routes.is_empty() || self.routes.contains_key(&Parsed(RouteFor::Default)),
             "routes needs a default, for calls in any other language or none"
         );
-        ensure!((0.0..1e9).contains(&self.hand_back_seconds), "hand_back_seconds must be zero or more");
+        check_hand_back(self.hand_back_seconds)?;
         ensure!(!self.fallback.trim().is_empty(), "fallback is empty; give a tag such as en or und");
         let mut events = self.webhooks.iter().flat_map(|webhook| webhook.events.iter().flatten());
         ensure!(events.all(|event| *event != Happening::Updated), "call.updated is not sent to webhooks");
@@ -71,6 +72,7 @@ impl Settings {
         let has_keys = !self.keys.is_empty() || self.tls_client_ca.is_some();
         let http_is_guarded = has_keys || self.twilio_auth_token.is_some();
         let (by_key, by_address) = ("set api_key, keys or tls_client_ca", "list the gateways' addresses in allow");
+        let mut taken: Vec<(&str, SocketAddr)> = Vec::new();
         for (name, address, is_guarded, remedy) in [
             ("listen", Some(&self.listen), has_keys, by_key),
             ("http_listen", self.http_listen.as_ref(), http_is_guarded, by_key),
@@ -78,12 +80,19 @@ impl Settings {
             ("rtp_listen", self.rtp_listen.as_ref(), self.allow.is_some(), by_address),
         ] {
             let Some(address) = address else { continue };
-            let mut resolved = (address.to_socket_addrs().ok())
+            let resolved = (address.to_socket_addrs().ok().map(Vec::from_iter))
                 .with_context(|| format!("{name} = {address:?} is not an address like 127.0.0.1:50051"))?;
             ensure!(
-                is_guarded || self.allow_unauthenticated || resolved.all(|address| address.ip().is_loopback()),
+                is_guarded || self.allow_unauthenticated || resolved.iter().all(|address| address.ip().is_loopback()),
                 "anyone who can reach {name} = {address:?} could use this server; {remedy}, or set allow_unauthenticated"
             );
+            // RTP's port is a UDP one.
+            for own in resolved.into_iter().filter(|own| own.port() != 0 && name != "rtp_listen") {
+                if let Some((other, _)) = taken.iter().find(|&&(other, theirs)| other != name && overlap(own, theirs)) {
+                    bail!("{other} and {name} both have the port {}", own.port());
+                }
+                taken.push((name, own));
+            }
         }
         ensure!(
             self.public_url.is_none() || http_is_guarded || self.allow_unauthenticated,
@@ -91,4 +100,9 @@ impl Settings {
         );
         Ok(())
     }
+}
+
+fn overlap(one: SocketAddr, other: SocketAddr) -> bool {
+    let is_any = one.ip().is_unspecified() || other.ip().is_unspecified();
+    one == other || (is_any && one.port() == other.port() && one.is_ipv4() == other.is_ipv4())
 }

@@ -103,6 +103,7 @@ fn settings_that_are_unsafe_or_mistyped_are_named_without_their_secrets() {
         ("listen = '0.0.0.0:1'\npublic_url = 'https://example.com'\ntwilio_auth_token = 'the-secret'", "set api_key"),
         ("public_url = 'https://example.com'", "set api_key"),
         ("api_key = 'the-secret-of-one'\nrtp_listen = '0.0.0.0:1'", "in allow"),
+        ("listen = '127.0.0.1:1'\nhttp_listen = '127.0.0.1:1'", "listen and http_listen both have the port 1"),
         ("api_key = 'the-secret'", "16 or more"),
         ("api_key = the-secret-of-one", "line 1"),
         ("[defaults]\nlanguage = 'es'", "unknown option \"language\""),

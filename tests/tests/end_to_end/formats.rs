@@ -230,3 +230,21 @@ fn an_mp3_is_read_to_its_end_whatever_its_header_says() {
     let ran = cli(&["eval", "--json", "--seconds", "9", &manifest]).exits(1, "no audio after 40 s");
     assert_eq!(ran.json_lines()[0]["results"][0]["precision"], 1.0);
 }
+
+#[test]
+#[ignore = "needs ffmpeg and sox"]
+fn sample_keeps_true_times_in_each_form_that_it_passes_over() {
+    let (scratch, server) = (Scratch::default(), Server::start(&[]));
+    let speech = samples_of("es-1.wav").repeat(40);
+    let source = scratch.write("source.wav", wav(&[&speech]));
+    let names = ["mu.wav", "sox-gsm.wav", "a.sph", "a.flac", "bare.mp3", "a.ogg", "narrow.m4a", "a.g722"];
+    let opus = ("a.opus", "ffmpeg -b:a 24k -compression_level 0");
+    for form @ (name, _) in FORMS.into_iter().filter(|(name, _)| names.contains(name)).chain([opus]) {
+        let path = convert(&scratch, &source, form);
+        let sample = |more: &[&str]| cli(&[&["identify", "--json", "--mode", "sample", &path], more].concat()).json();
+        let result = sample(&[]);
+        assert!(result["speech_seconds"] == 12.0 && result["truncated"].is_null(), "{name}: {result}");
+        assert_near(&result["audio_seconds"], speech.len() as f64 / 8_000.0, 0.3);
+        assert_eq!(sample(&["--server", &server.address]), result, "{name}");
+    }
+}

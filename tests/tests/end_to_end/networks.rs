@@ -41,6 +41,30 @@ fn a_stream_is_updated_on_schedule_and_ends_as_the_file_does() {
 
 #[test]
 #[ignore = "needs the Whisper weights"]
+fn a_lone_file_on_several_threads_gets_the_result_of_one_thread() {
+    let [one, three] = ["1", "3"].map(|threads| {
+        let mut identify = command(&["identify", "--json", "--raw-scores", "--model", "auto", &sample("es-1.wav")]);
+        run(identify.env("RAYON_NUM_THREADS", threads), &[]).json()
+    });
+    assert_eq!(one, three);
+}
+
+#[test]
+#[ignore = "needs the Whisper weights"]
+fn a_stored_model_that_does_not_state_its_silence_keeps_the_second_that_it_was_fitted_with() {
+    let scratch = Scratch::default();
+    let folder = scratch.path("model");
+    cli(&["models", "pull", "fast", "--out", &folder]).succeeds();
+    let manifest = std::fs::read_to_string(scratch.path("model/model.toml")).unwrap();
+    let [unstated, second, own] = ["", "silent_positions = 50", "silent_positions = 24"].map(|line| {
+        scratch.write("model/model.toml", manifest.replace("silent_positions = 24", line));
+        cli(&["identify", "--json", "--model", &folder, &sample("es-1.wav")]).json()
+    });
+    assert!(unstated == second && second != own);
+}
+
+#[test]
+#[ignore = "needs the Whisper weights"]
 fn level_does_not_matter_and_silence_is_not_scored() {
     let scratch = Scratch::default();
     let loud = samples_of("en-1.wav");

@@ -11,6 +11,7 @@ use crate::cascade::{Cascade, Heard};
 use crate::corpus::{self, Clip, Skipped};
 use crate::error::{Result, fail};
 use crate::train::{Piece, Plan, Survey, Trained};
+use crate::whisper::Threads;
 use crate::{Language, Model, Progress, SAMPLE_RATE_HZ, seconds_in};
 
 const AUGMENTATION_ROUNDS: u64 = 3;
@@ -123,7 +124,7 @@ fn remember(pupil: &Cascade, piece: &Piece, language: usize) -> Result<Vec<Memor
     let windows = speech.par_chunks(speech.len().div_ceil(count));
     let remember = |speech: Vec<f32>| {
         let mut heard = Heard::default();
-        pupil.stages.iter().for_each(|_| pupil.hear(&speech, &mut heard));
+        pupil.stages.iter().for_each(|_| pupil.hear(&speech, &mut heard, Threads::ONE));
         let (fold, seconds) = (piece.role.fold, seconds_in(speech.len() as u64));
         let example = Example { language, fold, seconds, readings: heard.readings };
         Memory { voice: memory::voice_of(&piece.clip), ..Memory::new(pupil, example, &heard.opinions) }

@@ -4,9 +4,13 @@
 //! range. So both sides are first turned by the same Hadamard rotation, which spreads each outlier
 //! over sixteen values and leaves the product unchanged (as in QuaRot; Ashkboos and others, 2024).
 
+#[cfg(target_arch = "aarch64")]
+mod arm;
 mod product;
 #[cfg(target_arch = "x86_64")]
 mod runs;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use std::sync::LazyLock;
 

@@ -32,17 +32,17 @@ pub fn available() -> Vec<(&'static str, Product)> {
     {
         if is_x86_feature_detected!("avx512vnni") && is_x86_feature_detected!("avx512f") {
             // SAFETY: the features were detected just above.
-            found.push(("AVX-512 VNNI", |operands, output| unsafe { x86::with_vnni(operands, output) }));
+            found.push(("AVX-512 VNNI", |operands, output| unsafe { super::x86::with_vnni(operands, output) }));
         }
         if is_x86_feature_detected!("avx2") {
             // SAFETY: the feature was detected just above.
-            found.push(("AVX2", |operands, output| unsafe { x86::with_avx2(operands, output) }));
+            found.push(("AVX2", |operands, output| unsafe { super::x86::with_avx2(operands, output) }));
         }
     }
     #[cfg(target_arch = "aarch64")]
     if std::arch::is_aarch64_feature_detected!("dotprod") {
         // SAFETY: the feature was detected just above.
-        found.push(("NEON", |operands, output| unsafe { arm::with_dotprod(operands, output) }));
+        found.push(("NEON", |operands, output| unsafe { super::arm::with_dotprod(operands, output) }));
     }
     // SAFETY: this one needs no features.
     found.push(("portable", |operands, output| unsafe { multiply::<[i32; 4], 4, 4>(operands, output) }));
@@ -54,7 +54,7 @@ pub fn available() -> Vec<(&'static str, Product)> {
 /// # Safety
 ///
 /// The methods may be called only where the type's instruction set is present.
-unsafe trait Lanes: Copy {
+pub(super) unsafe trait Lanes: Copy {
     const COUNT: usize = size_of::<Self>() / 4;
     /// Whether `broadcast` leaves the zero point in.
     const IS_UNSIGNED: bool = true;
@@ -123,7 +123,10 @@ unsafe impl<L: Lanes, const ROWS: usize, const VECTORS: usize> Tiler<L, ROWS, VE
 }
 
 #[inline(always)]
-unsafe fn multiply<L: Lanes, const ROWS: usize, const VECTORS: usize>(operands: &Operands, output: &mut [f32]) {
+pub(super) unsafe fn multiply<L: Lanes, const ROWS: usize, const VECTORS: usize>(
+    operands: &Operands,
+    output: &mut [f32],
+) {
     // SAFETY: the caller vouches for the instruction set.
     unsafe {
         match operands.row_scales.len() {
@@ -135,7 +138,12 @@ unsafe fn multiply<L: Lanes, const ROWS: usize, const VECTORS: usize>(operands: 
 }
 
 #[inline(always)]
-unsafe fn multiply_in_tiles<L: Lanes, T: Tiler<L, ROWS, VECTORS>, const ROWS: usize, const VECTORS: usize>(
+pub(super) unsafe fn multiply_in_tiles<
+    L: Lanes,
+    T: Tiler<L, ROWS, VECTORS>,
+    const ROWS: usize,
+    const VECTORS: usize,
+>(
     mut tiler: T,
     operands: &Operands,
     output: &mut [f32],
@@ -204,101 +212,5 @@ unsafe impl Lanes for [i32; 4] {
     unsafe fn add_dots(self, activations: Self, weights: Self) -> Self {
         let weight = |lane: usize, byte: usize| weights[lane] << (24 - 8 * byte) >> 24;
         std::array::from_fn(|lane| (0..4).fold(self[lane], |sum, byte| sum + activations[byte] * weight(lane, byte)))
-    }
-}
-
-#[cfg(target_arch = "x86_64")]
-mod x86 {
-    use std::arch::x86_64::*;
-
-    use super::super::runs::Runs;
-    use super::{Lanes, Operands, multiply, multiply_in_tiles};
-
-    #[target_feature(enable = "avx512f,avx512vnni")]
-    pub fn with_vnni(operands: &Operands, output: &mut [f32]) {
-        // SAFETY: this function has the features.
-        unsafe { multiply::<__m512i, 8, 2>(operands, output) }
-    }
-
-    #[target_feature(enable = "avx2")]
-    pub fn with_avx2(operands: &Operands, output: &mut [f32]) {
-        // SAFETY: this function has the feature.
-        unsafe {
-            // With few rows, preparing a strip costs more than it saves.
-            match operands.row_scales.len() {
-                ..8 => multiply::<__m256i, 4, 2>(operands, output),
-                _ => multiply_in_tiles(Runs::new(operands), operands, output),
-            }
-        }
-    }
-
-    // SAFETY: it needs AVX-512F and VNNI, and only `with_vnni` uses it.
-    unsafe impl Lanes for __m512i {
-        #[inline]
-        #[target_feature(enable = "avx512f")]
-        unsafe fn broadcast(activations: [u8; 4]) -> Self {
-            _mm512_set1_epi32(i32::from_le_bytes(activations))
-        }
-
-        #[inline]
-        #[target_feature(enable = "avx512f,avx512vnni")]
-        unsafe fn add_dots(self, activations: Self, weights: Self) -> Self {
-            _mm512_dpbusd_epi32(self, activations, weights)
-        }
-    }
-
-    // SAFETY: it needs AVX2, and only `with_avx2` uses it.
-    unsafe impl Lanes for __m256i {
-        #[inline]
-        #[target_feature(enable = "avx2")]
-        unsafe fn broadcast(activations: [u8; 4]) -> Self {
-            _mm256_set1_epi32(i32::from_le_bytes(activations))
-        }
-
-        #[inline]
-        #[target_feature(enable = "avx2")]
-        unsafe fn add_dots(self, activations: Self, weights: Self) -> Self {
-            _mm256_add_epi32(self, _mm256_madd_epi16(_mm256_maddubs_epi16(activations, weights), _mm256_set1_epi16(1)))
-        }
-    }
-}
-
-#[cfg(target_arch = "aarch64")]
-mod arm {
-    use std::arch::aarch64::*;
-
-    use super::{Lanes, Operands, multiply};
-
-    #[target_feature(enable = "neon,dotprod")]
-    pub fn with_dotprod(operands: &Operands, output: &mut [f32]) {
-        // SAFETY: this function has the features.
-        unsafe { multiply::<int32x4_t, 6, 4>(operands, output) }
-    }
-
-    // SAFETY: it needs the dot-product extension, and only `with_dotprod` uses it.
-    unsafe impl Lanes for int32x4_t {
-        const IS_UNSIGNED: bool = false;
-
-        #[inline]
-        #[target_feature(enable = "neon")]
-        unsafe fn broadcast(activations: [u8; 4]) -> Self {
-            vreinterpretq_s32_u32(vdupq_n_u32(u32::from_le_bytes(activations) ^ 0x8080_8080))
-        }
-
-        #[inline]
-        #[target_feature(enable = "neon,dotprod")]
-        unsafe fn add_dots(mut self, activations: Self, weights: Self) -> Self {
-            // SAFETY: it touches only these registers. The intrinsic for it is not yet stable.
-            unsafe {
-                std::arch::asm!(
-                    "sdot {0:v}.4s, {1:v}.16b, {2:v}.16b",
-                    inout(vreg) self,
-                    in(vreg) activations,
-                    in(vreg) weights,
-                    options(pure, nomem, nostack, preserves_flags),
-                );
-            }
-            self
-        }
     }
 }

@@ -1,5 +1,6 @@
 //! One call's packets, made into one run of audio: in order, with gaps filled, from one sender at a time.
 
+use std::cell::OnceCell;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -62,6 +63,8 @@ pub struct Stream {
     caller: Caller,
     call_id: String,
     options: Options,
+    /// The caller's word for the rate of L16, once it has been read.
+    rate_hz: OnceCell<Result<Option<u32>>>,
     call: Option<LiveCall>,
     run: Option<Run>,
     rival: Vec<(Sender, Packet)>,
@@ -81,6 +84,7 @@ impl Stream {
             caller,
             call_id,
             options,
+            rate_hz: OnceCell::new(),
             call,
             run,
             rival,
@@ -170,7 +174,8 @@ impl Stream {
         Packet { timestamp, payload_type, mut payload, .. }: Packet,
     ) -> Result<()> {
         let last = self.run.as_ref().and_then(|run| run.last);
-        let rate_hz = self.options.get("rate")?.or(server.settings.defaults.get("rate")?);
+        let read_rate = || self.options.clone().over(&server.settings.defaults).get("rate");
+        let rate_hz = self.rate_hz.get_or_init(read_rate).clone()?;
         let Some(found) = coding(payload_type, payload.len(), rate_hz)? else { return Ok(()) };
         // A packet's size tells its coding only when its type is new.
         let coding = last.filter(|last| last.0 == payload_type).map_or(found, |last| last.1);

@@ -1,8 +1,8 @@
 //! What 8 bits cost: Whisper's own accuracy on the yardstick, beside the plain `f32` reference's.
 
-#[path = "../tests/whisper/inputs.rs"]
+#[path = "../../tests/whisper/inputs.rs"]
 mod inputs;
-#[path = "../tests/whisper/reference.rs"]
+#[path = "../../tests/whisper/reference.rs"]
 mod reference;
 
 use dialtongue_core::corpus;

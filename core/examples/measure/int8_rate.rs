@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use dialtongue_core::measure::int8_operations;
 
-/// 3 s of speech and 1 s of silence.
-const ROWS: usize = 200;
+/// 3 s of speech and the silence after it.
+const ROWS: usize = 174;
 
 fn main() {
     let peak = (0..20).map(|_| peak_operations()).fold(0.0, f64::max);
@@ -40,12 +40,7 @@ fn peak_operations() -> f64 {
         if is_x86_feature_detected!("avx512vnni") {
             repeat!(64, "vpdpbusd zmm\\n, zmm14, zmm15");
         } else if is_x86_feature_detected!("avx2") {
-            repeat!(
-                32,
-                "vpmaddubsw ymm12, ymm14, ymm15",
-                "vpmaddwd ymm12, ymm12, ymm13",
-                "vpaddd ymm\\n, ymm\\n, ymm12"
-            );
+            repeat!(32, "vpmaddubsw ymm12, ymm14, ymm15", "vpaddw ymm\\n, ymm\\n, ymm12");
         }
     }
     let _ = (ROUNDS, started);
