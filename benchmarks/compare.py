@@ -3,12 +3,7 @@
 The peer's predictions are cached, so only the first run is slow, and a stopped one resumes.
 """
 
-import os
-
-# The peer gets one thread and its best kernels, as Dialtongue does.
-for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
-    os.environ.pop(variable, None)
-os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+from hardware import peaks  # isort: skip
 
 import itertools
 import json
@@ -110,7 +105,7 @@ def compare_cost(yardstick: list[Clip], peers: list[Peer]) -> None:
         print(
             f"{model}: first answer in {statistics.median(starts):.3f} s (at most {max(starts):.3f}); peak {memory:.0f} MB"
         )
-    print(run(RELEASE / "examples" / "int8_rate"))
+    print(run(RELEASE / "examples" / "int8_rate"), f"sgemm: {peaks()[0] / 1e9:.0f} GFLOP/s")
 
 
 def compare_lengths(clips: list[Clip]) -> None:

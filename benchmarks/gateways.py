@@ -1,4 +1,6 @@
-"""Prints the gateways' figures in docs/speed.md: how soon a webhook comes, and what draining a decided call costs."""
+"""Prints the gateways' figures in docs/speed.md: how soon a webhook comes, and what a call costs on each way in."""
+
+from hardware import classic_seconds, message_seconds  # isort: skip
 
 import base64
 import json
@@ -10,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
-from common import CANDIDATES, COMMON_28, ROOT, Metrics, clips_of, joined, prepare, print_row
+from common import CANDIDATES, COMMON_28, ROOT, Metrics, clips_of, joined, prepare, print_row, saved
 from serving import serving
 from websockets.sync.client import connect
 
@@ -49,15 +51,22 @@ def webhook_delays(speech: Path) -> None:
         print_row(name, f"{statistics.median(own):.0f} ms", f"{max(own):.0f} ms")
 
 
-def draining() -> None:
-    """`classic` decides this recording in its first seconds. Connecting and deciding are counted too."""
+def costs(speech: Path) -> None:
+    """`classic` decides the sample in its first seconds. Connecting and deciding are counted too."""
+    voice = saved("voice", joined(clips_of(speech / "speakers-test.csv"), 20)).path
+    floor = classic_seconds(1) + message_seconds() / 2 / FRAME_SECONDS
+    print_row("Way in", "Tracking, 50 calls", f"500 calls (floor {floor:.3%})", "Decided", "Memory, decided")
     for via in WAYS:
         with serving('model = "classic"\nhand_back_seconds = 0') as server:
-            load = ["--via", via, "--calls", 200, "--call-seconds", 20, "--seconds", 10]
-            figures = server.bench(*load, ROOT / "samples" / "synthetic-es-1.wav")
-            print_row(via, f"{figures['core_percent_per_call']:.3f}%", f"{figures['memory_kb_per_call']:.0f} KB")
+            load = ["--via", via, "--calls", 200, "--call-seconds", 20, "--seconds", 5]
+            decided = server.bench(*load, ROOT / "samples" / "synthetic-es-1.wav")
+            load = ["--via", via, "--mode", "track", "--call-seconds", 4, "--seconds", 4, voice]
+            runs = [*(server.bench("--calls", calls, *load) for calls in (50, 500)), decided]
+            shares = (f"{figures['core_percent_per_call']:.3f}%" for figures in runs)
+            print_row(via, *shares, f"{decided['memory_kb_per_call']:.0f} KB")
 
 
 if __name__ == "__main__":
-    webhook_delays(prepare(__doc__))
-    draining()
+    sets_folder = prepare(__doc__)
+    webhook_delays(sets_folder)
+    costs(sets_folder)

@@ -1,15 +1,9 @@
 """Times the paper's pipeline on one core, in Dialtongue and in NumPy, and checks that they agree."""
 
-import os
-
-# These hold OpenBLAS to an older processor's kernels, which would flatter Dialtongue.
-for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
-    os.environ.pop(variable, None)
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+from hardware import matrix_multiply_flops  # isort: skip
 
 import tempfile
 import time
-import timeit
 from pathlib import Path
 
 import numpy as np
@@ -22,11 +16,6 @@ CALL_SECONDS = 30
 ROUNDS = 9
 # Rounding flips a near tie now and then, and with it a token.
 TOLERANCE = 0.005
-
-
-def matrix_multiply_flops() -> float:
-    square = np.random.default_rng(0).random((2048, 2048), np.float32)
-    return 2 * 2048**3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=2))
 
 
 def compare(speech: Path, scratch: Path) -> None:

@@ -15,11 +15,37 @@ pub struct Opinion {
     pub logits: Array1<f32>,
     pub corrections: Array1<f32>,
     pub head_scores: Array1<f32>,
+    /// From the head on its middle layer, if it has one.
+    pub middle_scores: Option<Array1<f32>>,
 }
 
-/// How many of an opinion's arrays each step weighs.
-pub const TERMS_AMONG_ALL: usize = 2;
-pub const TERMS_AMONG_TRAINED: usize = 3;
+/// Those of the first few networks, and perhaps the next one's middle scores.
+#[derive(Clone, Copy)]
+pub struct Opinions<'a> {
+    pub whole: &'a [Opinion],
+    pub halfway: Option<&'a Array1<f32>>,
+}
+
+impl<'a> Opinions<'a> {
+    pub fn of(whole: &'a [Opinion]) -> Self {
+        Self { whole, halfway: None }
+    }
+
+    /// What the first step weighs: a row for each language, and a column for each weight.
+    pub fn terms_among_all(self) -> DMatrix<f64> {
+        columns(self.whole.iter().flat_map(|opinion| [&opinion.logits, &opinion.corrections]).collect())
+    }
+
+    pub fn terms_among_trained(self) -> DMatrix<f64> {
+        let terms =
+            |own: &'a Opinion| [&own.logits, &own.corrections, &own.head_scores].into_iter().chain(&own.middle_scores);
+        columns(self.whole.iter().flat_map(terms).chain(self.halfway).collect())
+    }
+}
+
+fn columns(arrays: Vec<&Array1<f32>>) -> DMatrix<f64> {
+    DMatrix::from_fn(arrays[0].len(), arrays.len(), |language, column| arrays[column][language].into())
+}
 
 /// Each step's weights, network by network.
 #[derive(Clone, Serialize, Deserialize)]
@@ -39,40 +65,30 @@ pub fn sharpness(seconds: f64, exponent: f64) -> f64 {
     (seconds.clamp(0.25, 5.0) / 3.0).powf(exponent)
 }
 
-/// A row for each language, and `count` columns for each opinion.
-pub fn terms(opinions: &[Opinion], count: usize) -> DMatrix<f64> {
-    DMatrix::from_fn(opinions[0].logits.len(), opinions.len() * count, |language, column| {
-        let Opinion { logits, corrections, head_scores } = &opinions[column / count];
-        [logits, corrections, head_scores][column % count][language].into()
-    })
-}
-
 impl Fusion {
-    pub fn suits(&self, networks: usize) -> bool {
+    pub fn suits(&self, networks: usize, middle_heads: usize) -> bool {
         self.english_lean.abs() < 1e6
             && self.length_exponent.abs() < 10.0
-            && [(&self.weights_among_all, TERMS_AMONG_ALL), (&self.weights_among_trained, TERMS_AMONG_TRAINED)]
+            && [(&self.weights_among_all, 2 * networks), (&self.weights_among_trained, 3 * networks + middle_heads)]
                 .iter()
-                .all(|(weights, count)| {
-                    weights.len() == networks * count && weights.iter().all(|weight| weight.abs() < 1e6)
-                })
+                .all(|(weights, count)| weights.len() == *count && weights.iter().all(|weight| weight.abs() < 1e6))
     }
 
     /// A log-probability for each language. One with no token of its own has its stand-in's logit,
     /// which must not be counted twice.
     pub fn apply(
         &self,
-        opinions: &[Opinion],
+        opinions: Opinions,
         seconds: f64,
         english: Option<usize>,
         is_trained: impl Fn(usize) -> bool,
         has_token: impl Fn(usize) -> bool,
     ) -> Vec<f64> {
-        let weighted = |count, weights| {
-            terms(opinions, count) * DVector::from_column_slice(weights) * sharpness(seconds, self.length_exponent)
+        let weighted = |terms: DMatrix<f64>, weights| {
+            terms * DVector::from_column_slice(weights) * sharpness(seconds, self.length_exponent)
         };
-        let among_all = weighted(TERMS_AMONG_ALL, &self.weights_among_all);
-        let mut among_trained = weighted(TERMS_AMONG_TRAINED, &self.weights_among_trained);
+        let among_all = weighted(opinions.terms_among_all(), &self.weights_among_all);
+        let mut among_trained = weighted(opinions.terms_among_trained(), &self.weights_among_trained);
         if let Some(english) = english {
             among_trained[english] += self.english_lean;
         }
@@ -106,8 +122,10 @@ mod tests {
             logits: array![0.3f32, 0.1, 0.6, 0.3].ln(),
             corrections: Array1::zeros(4),
             head_scores: array![1.0f32, 1.0, 1.0, 2.0].ln() + 50.0,
+            middle_scores: None,
         };
-        let fused = fusion.apply(&[opinion], 3.0, Some(1), |language| language != 2, |language| language != 3);
+        let fused =
+            fusion.apply(Opinions::of(&[opinion]), 3.0, Some(1), |language| language != 2, |language| language != 3);
         for (fused, expected) in fused.iter().zip([0.05, 0.25, 0.6, 0.1]) {
             assert!((fused.exp() - expected).abs() < 1e-5, "{} is not {expected}", fused.exp());
         }

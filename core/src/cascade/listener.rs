@@ -35,15 +35,13 @@ impl Listener for CascadeListener {
         if self.judged != span {
             (self.judged, self.heard) = (span.clone(), Heard::default());
         }
-        for stages in 1..=self.engine.stages.len() {
-            if stages > self.heard.readings.len() {
-                self.engine.hear(&speech, &mut self.heard, self.threads);
-            }
+        for depth in self.engine.depths() {
+            self.engine.hear(&speech, &mut self.heard, depth, self.threads);
             if self.engine.is_vetoed(&self.heard) {
                 break;
             }
             let is_suspect;
-            (evidence, is_suspect) = self.engine.evidence(&self.heard, stages, speech.len());
+            (evidence, is_suspect) = self.engine.evidence(&self.heard, depth, speech.len());
             if !is_suspect && is_enough(&evidence) {
                 break;
             }

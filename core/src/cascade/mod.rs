@@ -1,6 +1,7 @@
-//! The engine of `auto` and `fast`: Whisper's own guess, sharpened by a fitted head, with each
-//! larger network asked only when those before it are unsure.
+//! The engine of `auto` and `fast`: Whisper's own guess, sharpened by fitted heads. Each larger
+//! network is asked only when those before it are unsure, and is left halfway if that settles it.
 
+mod census;
 mod degrade;
 mod examples;
 mod fit;
@@ -9,6 +10,7 @@ mod head;
 mod lesson;
 mod listener;
 mod settings;
+mod stage;
 mod states;
 mod token;
 mod veto;
@@ -16,23 +18,20 @@ mod veto;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use ndarray::Array1;
-
 pub use self::fit::fit;
-use self::fusion::Opinion;
-use self::head::Head;
+use self::fusion::Opinions;
 pub use self::lesson::teach;
 use self::lesson::{Lesson, memory};
 use self::listener::CascadeListener;
 pub use self::settings::Settings;
-use self::settings::StageSettings;
-use self::token::{Token, logits_of};
+use self::stage::{Depth, Heard, Stage};
+use self::token::Token;
 use self::veto::Veto;
 use crate::engine::{Engine, Listener};
 use crate::error::{Result, fail};
 use crate::model::{Description, Files, Tensors};
 use crate::score::{Evidence, Sums};
-use crate::whisper::{Network, Reading, Threads, Whisper};
+use crate::whisper::{Network, Threads, Whisper};
 use crate::{HOP_SAMPLES, Language};
 
 const VETO_FILE: &str = "not-speech";
@@ -54,21 +53,6 @@ pub struct Cascade {
     memory: Option<Cow<'static, [u8]>>,
 }
 
-/// What the first few stages made of a window.
-#[derive(Default)]
-struct Heard {
-    readings: Vec<Reading>,
-    opinions: Vec<Opinion>,
-}
-
-#[derive(Clone)]
-struct Stage {
-    whisper: Arc<Whisper>,
-    head: Head,
-    /// For each language: minus the logit that Whisper gives it on speech in other languages.
-    corrections: Array1<f32>,
-}
-
 /// English is favoured, or with an accent it would be taken for the speaker's first language.
 fn is_english(language: &Language) -> bool {
     language.as_str() == "en"
@@ -80,27 +64,13 @@ fn redundancy(seconds: f64) -> f64 {
     1.0 + seconds / SATURATION_SECONDS
 }
 
-fn head_file(network: Network) -> String {
-    format!("head-{network}")
-}
-
 impl Cascade {
     pub fn load(settings: Settings, files: &Files, open: impl Fn(Network) -> Result<Whisper>) -> Result<Self> {
-        let fusions_suit = settings.stages.iter().zip(1..).all(|(stage, networks)| stage.fusion.suits(networks));
         let tokens: Option<Vec<_>> = settings.languages.iter().map(Token::of).collect();
-        let Some(tokens) = tokens.filter(|_| fusions_suit && !settings.stages.is_empty()) else {
+        let Some(tokens) = tokens.filter(|_| settings.are_consistent()) else {
             fail!(Model, "model.toml is damaged: its languages or weights do not suit its networks");
         };
-        let load = |&StageSettings { network, silent_positions, .. }| {
-            let (head, corrections) = files.read(&head_file(network), |tensors| {
-                let head = Head::from_tensors(tensors, tokens.len(), network.width())?;
-                if !tokens.iter().enumerate().all(|(language, token)| token.is_own || head.knows(language)) {
-                    fail!(Model, "it lacks a language that Whisper lacks too");
-                }
-                Ok((head, tensors.get_shaped("corrections", tokens.len())?))
-            })?;
-            Ok(Stage { whisper: Arc::new(open(network)?.with_silence(silent_positions)), head, corrections })
-        };
+        let load = |stage| Stage::load(stage, &tokens, files, &open);
         let stages = settings.stages.iter().map(load).collect::<Result<_>>()?;
         let read_veto = |tensors: &Tensors| Veto::from_tensors(tensors, settings.stages[0].network.width());
         let veto = files.has(VETO_FILE).then(|| files.read(VETO_FILE, read_veto)).transpose()?;
@@ -109,33 +79,39 @@ impl Cascade {
         Ok(Self { settings, languages, tokens, stages, veto, lesson, memory })
     }
 
-    /// Runs the next stage's network.
-    fn hear(&self, speech: &[f32], heard: &mut Heard, threads: Threads) {
-        let Stage { whisper, head, corrections } = &self.stages[heard.readings.len()];
-        let reading = whisper.read_on(threads, speech);
-        let (logits, head_scores) =
-            (logits_of(whisper, &self.tokens, reading.state.view()), head.scores(reading.state.view()));
-        heard.opinions.push(Opinion { logits, corrections: corrections.clone(), head_scores });
-        heard.readings.push(reading);
+    /// Where a window's scoring may stop, cheapest first. A lesson needs whole readings.
+    fn depths(&self) -> impl Iterator<Item = Depth> {
+        self.settings.stages.iter().enumerate().flat_map(|(before, stage)| {
+            let halfway = (stage.exit.is_some() && self.lesson.is_none()).then_some(Depth::Halfway(before));
+            halfway.into_iter().chain([Depth::Through(before)])
+        })
+    }
+
+    /// Runs the networks on from where `heard` has got to.
+    fn hear(&self, speech: &[f32], heard: &mut Heard, depth: Depth, threads: Threads) {
+        while !heard.reaches(depth) {
+            self.stages[heard.readings.len()].hear_more(speech, &self.tokens, heard, threads);
+        }
     }
 
     fn is_vetoed(&self, heard: &Heard) -> bool {
         self.veto.as_ref().is_some_and(|veto| veto.rejects(heard.readings[0].state.view()))
     }
 
-    /// From the first `stages` networks: each one's own logits, and last their fusion, scaled so that
+    /// From the networks as far as `depth`: each one's own logits, and last their fusion, scaled so that
     /// it adds up over spans. With it comes whether a taught language needs the next network.
-    fn evidence(&self, heard: &Heard, stages: usize, samples: usize) -> (Evidence, bool) {
+    fn evidence(&self, heard: &Heard, depth: Depth, samples: usize) -> (Evidence, bool) {
+        let opinions = heard.opinions_to(depth);
         let mut evidence = Evidence { sums: Vec::new(), frames: (samples / HOP_SAMPLES) as u64 };
         for stage in 0..self.stages.len() {
-            let logits = heard.opinions[..stages].get(stage).map(|opinion| &opinion.logits);
+            let logits = opinions.whole.get(stage).map(|opinion| &opinion.logits);
             let mut values = Vec::from_iter(logits.into_iter().flatten().copied().map(f64::from));
             values.resize(self.languages.len(), 0.0);
             evidence.sums.push(Sums { values, count: logits.is_some().into() });
         }
-        let (mut fused, mut is_suspect) = (self.fuse(&heard.opinions[..stages], evidence.seconds()), false);
+        let (mut fused, mut is_suspect) = (self.fuse(opinions, evidence.seconds()), false);
         if let Some(lesson) = &self.lesson {
-            fused = lesson.apply(&heard.readings[..stages], fused, evidence.seconds());
+            fused = lesson.apply(&heard.readings[..opinions.whole.len()], fused, evidence.seconds());
             is_suspect = lesson.suspects(&fused);
         }
         // The favour is taken out here and given back once, or it would grow with the call.
@@ -153,13 +129,12 @@ impl Cascade {
         values
     }
 
-    /// A log-probability for each language, from the opinions of the first few stages.
-    fn fuse(&self, opinions: &[Opinion], seconds: f64) -> Vec<f64> {
-        let last = opinions.len() - 1;
+    /// A log-probability for each language.
+    fn fuse(&self, opinions: Opinions, seconds: f64) -> Vec<f64> {
+        let (last, stages) = (opinions.whole.len() - 1, &self.settings.stages);
+        let fusion = opinions.halfway.and_then(|_| stages[last + 1].exit.as_ref()).unwrap_or(&stages[last].fusion);
         let is_trained = |language| self.stages[last].head.knows(language);
-        self.settings.stages[last]
-            .fusion
-            .apply(opinions, seconds, self.english(), is_trained, |language| self.tokens[language].is_own)
+        fusion.apply(opinions, seconds, self.english(), is_trained, |language| self.tokens[language].is_own)
     }
 }
 
@@ -198,9 +173,7 @@ impl Engine for Cascade {
     }
 
     fn save(&self, files: &mut Files) -> Description {
-        for Stage { whisper, head, corrections } in &self.stages {
-            files.write(&head_file(whisper.network()), &head.to_tensors().with("corrections", corrections));
-        }
+        self.stages.iter().for_each(|stage| stage.save(files));
         self.veto.iter().for_each(|veto| files.write(VETO_FILE, &veto.to_tensors()));
         self.lesson.iter().for_each(|lesson| lesson.save(&self.settings, files));
         self.memory.iter().for_each(|memory| files.write_packed(memory::FILE, memory.clone()));

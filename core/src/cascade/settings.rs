@@ -16,6 +16,17 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Whether each fusion has a weight for each of its terms.
+    pub(super) fn are_consistent(&self) -> bool {
+        let suits = |(before, stage): (usize, &StageSettings)| {
+            let middle_heads = self.stages[..=before].iter().filter(|stage| stage.has_middle_head).count();
+            let may_exit = before > 0 && stage.has_middle_head;
+            stage.fusion.suits(before + 1, middle_heads)
+                && stage.exit.as_ref().is_none_or(|exit| may_exit && exit.suits(before, middle_heads))
+        };
+        !self.stages.is_empty() && self.stages.iter().enumerate().all(suits)
+    }
+
     pub fn all_languages(&self) -> Vec<Language> {
         let taught = self.lesson.iter().flat_map(|lesson| &lesson.languages);
         self.languages.iter().chain(taught.filter(|taught| !self.languages.contains(taught))).cloned().collect()
@@ -28,9 +39,13 @@ pub struct StageSettings {
     /// The silence after the speech that the heads were fitted with, in steps of 20 ms.
     #[serde(default = "one_second")]
     pub(super) silent_positions: usize,
+    #[serde(default)]
+    pub(super) has_middle_head: bool,
     /// Of this stage's network and all before it.
     #[serde(flatten)]
     pub(super) fusion: Fusion,
+    /// Of the networks before it and its own middle head, for leaving it halfway.
+    pub(super) exit: Option<Fusion>,
 }
 
 fn one_second() -> usize {

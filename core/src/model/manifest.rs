@@ -13,8 +13,9 @@ use crate::{Language, cascade, mixtures, speaker};
 pub const FILE: &str = "model.toml";
 
 /// Covers the files and all that gives their numbers meaning: the features, the segmenters and
-/// the scoring rules. Released versions must go on loading.
-const FORMAT_VERSION: u32 = 1;
+/// the scoring rules. Released versions must go on loading. Version 2 adds a cascade's middle heads and
+/// its length of silence.
+const FORMAT_VERSION: u32 = 2;
 
 /// Which engine a model is for, and that engine's settings.
 #[derive(Serialize, Deserialize)]
@@ -51,7 +52,9 @@ pub struct Manifest {
 
 impl Manifest {
     pub fn new(description: Description, checksums: BTreeMap<String, u32>) -> Self {
-        Self { format_version: FORMAT_VERSION, description, checksums }
+        // Earlier releases can read the other kinds, so those keep their version.
+        let format_version = if matches!(description, Description::Cascade(_)) { FORMAT_VERSION } else { 1 };
+        Self { format_version, description, checksums }
     }
 
     /// Whether a file of this name in the folder is part of the model.
@@ -72,7 +75,7 @@ impl Manifest {
             format_version: u32,
         }
         match from_toml::<Version>(bytes)?.format_version {
-            FORMAT_VERSION => {}
+            1..=FORMAT_VERSION => {}
             0 => fail!(Model, "{FILE} is damaged: there is no format version 0"),
             newer => fail!(
                 Model,

@@ -9,6 +9,7 @@ mod decoder;
 mod encoder;
 mod layout;
 mod prepare;
+mod reading;
 mod threads;
 
 use std::fs::File;
@@ -19,6 +20,8 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
 pub use self::checkpoint::Excerpt;
 use self::layout::Weights;
+pub(crate) use self::reading::Halfway;
+pub use self::reading::Reading;
 pub(crate) use self::threads::Threads;
 use crate::error::{Error, Result, fail};
 use crate::kernel::layer_norm;
@@ -85,32 +88,6 @@ impl Network {
     }
 }
 
-/// Summaries of a window of speech. The last two say more about a language that Whisper lacks.
-#[derive(Clone)]
-pub struct Reading {
-    /// The decoder's final state, which its guess at the language is read from.
-    pub state: Array1<f32>,
-    /// The mean output of a middle layer of the encoder.
-    pub pooled: Array1<f32>,
-    /// The mean of what that layer's attention gathered.
-    pub attended: Array1<f32>,
-}
-
-impl Reading {
-    pub(crate) const PARTS: [&str; 3] = ["state", "pooled", "attended"];
-
-    pub(crate) fn parts(&self) -> [&Array1<f32>; 3] {
-        [&self.state, &self.pooled, &self.attended]
-    }
-
-    /// From the values of its parts, end to end.
-    pub(crate) fn from_values(values: &[f32]) -> Self {
-        let width = values.len() / Self::PARTS.len();
-        let [state, pooled, attended] = std::array::from_fn(|part| values[part * width..][..width].to_vec().into());
-        Self { state, pooled, attended }
-    }
-}
-
 /// A prepared network, shared by all calls.
 pub struct Whisper {
     network: Network,
@@ -152,16 +129,20 @@ impl Whisper {
 
     /// What the network makes of up to 10 s of 8 kHz speech.
     pub fn read(&self, speech: &[f32]) -> Reading {
-        self.read_on(Threads::ONE, speech)
+        self.read_on(self.read_halfway(speech, Threads::ONE), Threads::ONE)
     }
 
-    pub(crate) fn read_on(&self, threads: Threads, speech: &[f32]) -> Reading {
-        let (weights, middle) = (self.weights(), self.network.middle_layer());
+    pub(crate) fn read_halfway(&self, speech: &[f32], threads: Threads) -> Halfway {
         let (rows, attended) = self.first_layers(speech, threads);
         let [pooled, attended] = [normalised(self.spoken(&rows)).view(), self.spoken(&attended)]
             .map(|frames| frames.sum_axis(Axis(0)) / frames.nrows().max(1) as f32);
-        let encoded = weights.encoder_norm.apply(encoder::apply(&weights.encoder[middle..], rows, threads).0.view());
-        Reading { state: decoder::step(&weights, encoded.view()), pooled, attended }
+        Halfway { rows, pooled, attended }
+    }
+
+    pub(crate) fn read_on(&self, Halfway { rows, pooled, attended }: Halfway, threads: Threads) -> Reading {
+        let weights = self.weights();
+        let (rows, _) = encoder::apply(&weights.encoder[self.network.middle_layer()..], rows, threads);
+        Reading { state: decoder::step(&weights, weights.encoder_norm.apply(rows.view()).view()), pooled, attended }
     }
 
     /// The output of the middle layer: a row for every 20 ms of up to 10 s of speech.

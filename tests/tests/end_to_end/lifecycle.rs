@@ -60,7 +60,7 @@ fn a_damaged_or_newer_model_is_refused_at_start() {
     };
     type Damage<'a> = &'a dyn Fn(Vec<u8>) -> Option<Vec<u8>>;
     let cases: [(&str, Damage, &str); 7] = [
-        ("model.toml", &replace("format_version = 1", "format_version = 2\nnovelty = 1"), "version 2 is newer"),
+        ("model.toml", &replace("format_version = 1", "format_version = 3\nnovelty = 1"), "version 3 is newer"),
         ("model.toml", &replace("\"es\"", "\"es\", \"fr\""), "model.toml is damaged"),
         ("model.toml", &|bytes| Some(bytes[..90].to_vec()), "model.toml is damaged"),
         ("model.toml", &|_| None, "model.toml: No such file"),

@@ -1,0 +1,107 @@
+//! One network of a cascade with its heads, and how far a window has got through them.
+
+use std::sync::Arc;
+
+use ndarray::Array1;
+
+use super::fusion::{Opinion, Opinions};
+use super::head::Head;
+use super::settings::StageSettings;
+use super::token::{Token, logits_of};
+use crate::error::{Result, fail};
+use crate::model::{Files, Tensors};
+use crate::whisper::{Halfway, Network, Reading, Threads, Whisper};
+
+#[derive(Clone)]
+pub struct Stage {
+    pub whisper: Arc<Whisper>,
+    /// On the decoder's state.
+    pub head: Head,
+    pub middle_head: Option<Head>,
+    /// For each language: minus the logit that Whisper gives it on speech in other languages.
+    pub corrections: Array1<f32>,
+}
+
+/// How far into the stage of this number, counted from 0.
+#[derive(Clone, Copy)]
+pub enum Depth {
+    Halfway(usize),
+    Through(usize),
+}
+
+/// What the first few stages made of a window.
+#[derive(Default)]
+pub struct Heard {
+    pub readings: Vec<Reading>,
+    pub opinions: Vec<Opinion>,
+    /// The next stage's pass, with its middle scores.
+    halfway: Option<(Halfway, Option<Array1<f32>>)>,
+}
+
+impl Heard {
+    pub fn reaches(&self, depth: Depth) -> bool {
+        match depth {
+            Depth::Halfway(stage) => self.readings.len() + usize::from(self.halfway.is_some()) > stage,
+            Depth::Through(stage) => self.readings.len() > stage,
+        }
+    }
+
+    /// The same however much further the window has been heard.
+    pub fn opinions_to(&self, depth: Depth) -> Opinions<'_> {
+        match depth {
+            Depth::Through(stage) => Opinions::of(&self.opinions[..=stage]),
+            Depth::Halfway(stage) => {
+                let finished = self.opinions.get(stage).map(|opinion| &opinion.middle_scores);
+                let scores = finished.or(self.halfway.as_ref().map(|(_, scores)| scores));
+                Opinions { whole: &self.opinions[..stage], halfway: scores.and_then(Option::as_ref) }
+            }
+        }
+    }
+}
+
+fn files_of(network: Network) -> [String; 2] {
+    ["head", "middle-head"].map(|name| format!("{name}-{network}"))
+}
+
+impl Stage {
+    pub fn load(
+        settings: &StageSettings,
+        tokens: &[Token],
+        files: &Files,
+        open: impl Fn(Network) -> Result<Whisper>,
+    ) -> Result<Self> {
+        let (network, [head_file, middle_file]) = (settings.network, files_of(settings.network));
+        let (head, corrections) = files.read(&head_file, |tensors| {
+            let head = Head::from_tensors(tensors, tokens.len(), network.width())?;
+            if !tokens.iter().enumerate().all(|(language, token)| token.is_own || head.knows(language)) {
+                fail!(Model, "it lacks a language that Whisper lacks too");
+            }
+            Ok((head, tensors.get_shaped("corrections", tokens.len())?))
+        })?;
+        let read_middle = |tensors: &Tensors| Head::from_tensors(tensors, tokens.len(), 2 * network.width());
+        let middle_head = settings.has_middle_head.then(|| files.read(&middle_file, read_middle)).transpose()?;
+        let whisper = Arc::new(open(network)?.with_silence(settings.silent_positions));
+        Ok(Self { whisper, head, middle_head, corrections })
+    }
+
+    pub fn save(&self, files: &mut Files) {
+        let [head_file, middle_file] = files_of(self.whisper.network());
+        files.write(&head_file, &self.head.to_tensors().with("corrections", &self.corrections));
+        self.middle_head.iter().for_each(|head| files.write(&middle_file, &head.to_tensors()));
+    }
+
+    /// Takes the window through the next half of this stage's network.
+    pub fn hear_more(&self, speech: &[f32], tokens: &[Token], heard: &mut Heard, threads: Threads) {
+        let Some((halfway, middle_scores)) = heard.halfway.take() else {
+            let halfway = self.whisper.read_halfway(speech, threads);
+            let scores = self.middle_head.as_ref().map(|head| head.scores(halfway.middle().view()));
+            heard.halfway = Some((halfway, scores));
+            return;
+        };
+        let reading = self.whisper.read_on(halfway, threads);
+        let (logits, head_scores) =
+            (logits_of(&self.whisper, tokens, reading.state.view()), self.head.scores(reading.state.view()));
+        heard.opinions.push(Opinion { logits, corrections: self.corrections.clone(), head_scores, middle_scores });
+        heard.readings.push(reading);
+    }
+}
