@@ -3,47 +3,71 @@
 use super::ear::Ear;
 use super::stretch::{BLOCK_SAMPLES, Stretch};
 use super::{Findings, Policy, Tick};
-use crate::engine::{SECOND, TICK_SAMPLES};
+use crate::decide::Decision;
+use crate::engine::SECOND;
 use crate::{Outcome, seconds_in};
 
 /// Each look is another chance to be wrong, so stopping early takes more than the threshold.
 pub const MOST_RISK: f64 = 1.0 / 3.0;
-/// The ticks at which the first block is scored, besides when it is half full and full, as all are.
-const EARLY_LOOKS: [u64; 4] = [2, 4, 6, 12];
-/// Those that only bring a decision a little sooner, and are left out in a hurry.
-const MINOR_LOOKS: [u64; 3] = [2, 6, 12];
-const TICKS_BETWEEN_LATE_LOOKS: u64 = 8;
+/// A minor look is taken only if the last one came within this factor of the risk that stops the call.
+const NEAR: f64 = 4.0;
 /// Less speech seldom settles anything that the cheapest scorer leaves open.
 const STUDIED_FROM_SAMPLES: u64 = 2 * SECOND;
 
-fn is_look(tick: u64) -> bool {
-    EARLY_LOOKS.contains(&tick) || tick.is_multiple_of(TICKS_BETWEEN_LATE_LOOKS)
+/// A time to score the open block. The major ones double, so that all together cost about twice the last.
+enum Look {
+    First,
+    /// With the position of the next.
+    Major(u64),
+    /// It only brings a decision a little sooner.
+    Minor,
+    /// The block is full, and the next span would be too long without it.
+    Due,
+}
+
+impl Look {
+    fn at(position: u64) -> Option<Self> {
+        match (position / SECOND, position % SECOND, position % BLOCK_SAMPLES) {
+            (_, 1.., _) => None,
+            (.., 0) => Some(Self::Due),
+            (1, ..) => Some(Self::First),
+            (2 | 4, ..) => Some(Self::Major(2 * position)),
+            (3 | 6, ..) => Some(Self::Minor),
+            (.., in_block) => (in_block == BLOCK_SAMPLES / 2).then_some(Self::Minor),
+        }
+    }
 }
 
 pub struct Route {
     stretch: Stretch,
     give_up_seconds: f64,
+    is_near: bool,
     is_over: bool,
 }
 
 impl Route {
     pub fn new(give_up_seconds: f64) -> Self {
-        Self { stretch: Stretch::default(), give_up_seconds, is_over: false }
+        Self { stretch: Stretch::default(), give_up_seconds, is_near: false, is_over: false }
+    }
+
+    fn looks_now(&self, ear: &mut Ear) -> bool {
+        match Look::at(ear.now()) {
+            None => false,
+            Some(Look::First) => !ear.skips_to(ear.now()),
+            Some(Look::Minor) => self.is_near && !ear.skips_to(ear.now()),
+            Some(Look::Major(next)) => !ear.skips_to(next),
+            Some(Look::Due) => true,
+        }
     }
 }
 
 impl Policy for Route {
     fn hear(&mut self, ear: &mut Ear, speech: Vec<f32>, is_last: bool) -> Tick {
         ear.listener.hear(&speech, is_last);
-        let (now, tick) = (ear.now(), ear.now() / TICK_SAMPLES);
+        let now = ear.now();
         self.is_over = is_last || seconds_in(now) >= self.give_up_seconds;
-        if !self.is_over && !ear.is_incremental() {
-            let next_look = (tick + 1..).find(|&tick| is_look(tick)).expect("looks never end");
-            let stale_from = if MINOR_LOOKS.contains(&tick) { now } else { next_look * TICK_SAMPLES };
-            // A full block must be scored, or the next span would be too long.
-            if !is_look(tick) || (!now.is_multiple_of(BLOCK_SAMPLES) && ear.skips_to(stale_from)) {
-                return Tick::Quiet;
-            }
+        if !self.is_over && !ear.is_incremental() && !self.looks_now(ear) {
+            return Tick::Quiet;
         }
         let is_worth_study = self.is_over || now >= STUDIED_FROM_SAMPLES;
         self.stretch.rescore(now, |span, known| if is_worth_study { ear.study(span, known) } else { ear.glance(span) });
@@ -51,10 +75,12 @@ impl Policy for Route {
             self.stretch.settle();
         }
         let (judge, evidence) = (&ear.judge, self.stretch.evidence());
-        // At first, any speech at all can pass for a language that the model favours.
-        let is_too_soon = !is_worth_study && !judge.is_sure_without_favour(&evidence);
-        let is_unknown = judge.decide(&evidence).is_some_and(|decision| decision.outcome == Outcome::UnknownLanguage);
-        self.is_over |= (judge.is_sure(&evidence) && !is_too_soon) || (is_unknown && self.stretch.blocks_settled > 0);
+        if let Some(Decision { risk, outcome, .. }) = judge.decide(&evidence) {
+            // At first, any speech at all can pass for a language that the model favours.
+            let is_sure = risk <= MOST_RISK && (is_worth_study || judge.is_sure_without_favour(&evidence));
+            self.is_over |= is_sure || (outcome == Outcome::UnknownLanguage && self.stretch.blocks_settled > 0);
+            self.is_near = risk <= NEAR * MOST_RISK;
+        }
         if self.is_over { Tick::Over } else { Tick::News }
     }
 

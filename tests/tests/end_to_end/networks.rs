@@ -51,16 +51,10 @@ fn a_lone_file_on_several_threads_gets_the_result_of_one_thread() {
 
 #[test]
 #[ignore = "needs the Whisper weights"]
-fn a_stored_model_that_does_not_state_its_silence_keeps_the_second_that_it_was_fitted_with() {
-    let scratch = Scratch::default();
-    let folder = scratch.path("model");
-    cli(&["models", "pull", "fast", "--out", &folder]).succeeds();
-    let manifest = std::fs::read_to_string(scratch.path("model/model.toml")).unwrap();
-    let [unstated, second, own] = ["", "silent_positions = 50", "silent_positions = 24"].map(|line| {
-        scratch.write("model/model.toml", manifest.replace("silent_positions = 24", line));
-        cli(&["identify", "--json", "--model", &folder, &sample("es-1.wav")]).json()
-    });
-    assert!(unstated == second && second != own);
+fn a_model_of_format_1_gives_the_result_that_it_always_did() {
+    let folder = format!("{}/tests/stored/cascade-1", repository().display());
+    let result = cli(&["identify", "--json", "--model", &folder, "--languages", "es,it", &sample("es-1.wav")]).json();
+    assert_near(&result["scores"][0]["log_likelihood"], LL, 0.005);
 }
 
 #[test]
@@ -82,16 +76,22 @@ fn level_does_not_matter_and_silence_is_not_scored() {
 #[ignore = "needs the Whisper weights and the speech sets"]
 fn the_larger_network_is_asked_only_when_the_smaller_is_unsure() {
     let folder = speech_set("fleurs").replace("fleurs.csv", "audio/fleurs");
-    let folders = ["de", "ca", "ko"].map(|language| format!("{folder}/{language}"));
+    let folders = ["de", "ca", "ko", "pl"].map(|language| format!("{folder}/{language}"));
     let [auto, fast] = ["auto", "fast"].map(|model| {
         let options =
             ["identify", "--json", "--raw-scores", "--max-seconds", "3", "--threshold", "0.9", "--model", model];
         cli(&[&options[..], &folders.each_ref().map(String::as_str)].concat()).succeeds().json_lines()
     });
+    let mut depths = std::collections::BTreeSet::new();
     for (auto, fast) in auto.iter().zip(&fast) {
-        assert_eq!(windows_by_network(auto), [1, u64::from(fast["outcome"] != "identified")]);
+        let is_asked = auto["scores"][0]["log_likelihood"] != fast["scores"][0]["log_likelihood"];
+        assert_eq!(is_asked, fast["outcome"] != "identified");
+        // Its own logits come only at its end, so it was left halfway if there are none.
+        let is_finished = windows_by_network(auto) == [1, 1];
+        assert!(is_finished || auto["outcome"] == "identified");
+        depths.insert((is_asked, is_finished));
     }
-    assert!((1..auto.len()).contains(&auto.iter().filter(|line| windows_by_network(line) == [1, 1]).count()));
+    assert_eq!(depths, [(false, false), (true, false), (true, true)].into());
 }
 
 #[test]
