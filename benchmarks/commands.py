@@ -93,7 +93,9 @@ def learning(speech: Path, voices: list[Clip], scratch: Path) -> None:
         report(f"`train`, {seconds / 60:.0f} min", work, "train", "--out", model, data)
     for copies in (1, 10):
         data, seconds = repeated(speech / "cv-dev.csv", copies, scratch / "data.csv", "de", "fr")
-        report(f"`eval` of that, {seconds / 60:.0f} min", classic_seconds(seconds), "eval", "--model", model, data)
+        # All of it is played in trials of 10 s and of 30 s, and the first 3 s of each clip too.
+        work = classic_seconds(2 * seconds + 3 * len(clips_of(data)))
+        report(f"`eval` of that, {seconds / 60:.0f} min", work, "eval", "--model", model, data)
     for seconds in (360, 3_600):
         path = written(scratch / "call.wav", voices, seconds)
         report(f"`units`, {seconds // 60} min", classic_seconds(seconds, UNITS_FLOPS), "units", path)
@@ -109,7 +111,8 @@ def verifying(speech: Path, voices: list[Clip], scratch: Path) -> None:
     desk: list[str | Path] = ["--model", model, "--profiles", scratch / "profiles"]
     for verb, option, lengths in [("enrol", "--replace", (60, 600)), ("verify", "--threshold=-99", (6, 60))]:
         for seconds in lengths:
-            path, work = written(scratch / "call.wav", voices, seconds), classic_seconds(seconds, UNITS_FLOPS)
+            path = written(scratch / "call.wav", voices, seconds)
+            work = classic_seconds(seconds, UNITS_FLOPS) + reading_seconds(*model.iterdir())
             report(f"`speaker {verb}`, {seconds} s", work, "speaker", verb, *desk, option, "someone", path)
 
 

@@ -41,6 +41,8 @@ pub fn speaker_searches(verifier: &Verifier, profile: &Profile, recording: Decod
     let searches: [Search; 3] =
         [&Dictionary::nearest, &|all, one, _| plain(all, one, false), &|all, one, _| plain(all, one, true)];
     let voice = verifier.hear(recording)?;
+    // The first search packs the segments, which a server does once.
+    verifier.judge(profile, &voice, Dictionary::nearest);
     Ok(searches.map(|search| {
         let started = Instant::now();
         let verdict = verifier.judge(profile, &voice, search);

@@ -83,7 +83,7 @@ impl Head {
         (&self.weights.row(one) - &self.weights.row(other), self.intercepts[one] - self.intercepts[other])
     }
 
-    pub fn to_tensors(&self) -> Tensors {
+    pub fn to_tensors(&self) -> Tensors<'static> {
         Tensors::default()
             .with("counts", &self.counts)
             .with("weights", &self.weights)

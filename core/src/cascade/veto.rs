@@ -60,7 +60,7 @@ impl Veto {
         self.weights.dot(&state) + self.intercept > 0.0
     }
 
-    pub fn to_tensors(&self) -> Tensors {
+    pub fn to_tensors(&self) -> Tensors<'static> {
         Tensors::default().with("weights", &self.weights).with("intercept", &ndarray::arr1(&[self.intercept]))
     }
 

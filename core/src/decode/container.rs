@@ -11,6 +11,7 @@ use symphonia::core::meta::MetadataOptions;
 use symphonia::core::packet::Packet;
 use symphonia::core::units::{TimeBase, Timestamp};
 
+use super::opus::Opus;
 use super::packets::PacketDecoder;
 use super::sniff::{ContainerKind, IF_HEADERLESS};
 use super::{Codec, Input, Layout, Step, WARM_UP_SECONDS};
@@ -79,9 +80,8 @@ impl Container {
         match self.reader.next_packet() {
             Ok(None) => return Ok(Step::End),
             Ok(Some(packet)) if packet.track_id != self.track.id => {}
-            // Coarse timestamps, such as WebM's, do not give a packet's exact length.
             Ok(Some(packet))
-                if self.track.frames_per_tick <= 1.0 && (1..=unwanted).contains(&self.track.frames_of(&packet)) =>
+                if self.track.has_exact_lengths() && (1..=unwanted).contains(&self.track.frames_of(&packet)) =>
             {
                 self.has_passed_over = true;
                 self.frames_decoded += self.track.frames_of(&packet);
@@ -168,7 +168,13 @@ impl Track {
 
     /// A damaged packet may claim any length, so no more than a second is believed.
     fn frames_of(&self, packet: &Packet) -> u64 {
-        self.frames_in(packet.dur.get()).min(self.layout.rate_hz.into())
+        let own = matches!(self.decoder, PacketDecoder::Opus(_)).then(|| Opus::frames_in(&packet.data)).flatten();
+        own.unwrap_or(self.frames_in(packet.dur.get())).min(self.layout.rate_hz.into())
+    }
+
+    /// WebM's timestamps are too coarse, but an Opus packet states its own length.
+    fn has_exact_lengths(&self) -> bool {
+        self.frames_per_tick <= 1.0 || matches!(self.decoder, PacketDecoder::Opus(_))
     }
 
     fn frames_in(&self, ticks: u64) -> u64 {

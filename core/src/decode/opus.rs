@@ -2,7 +2,9 @@
 
 use std::ptr::NonNull;
 
-use unsafe_libopus::{OpusDecoder, opus_decode_float, opus_decoder_create, opus_decoder_destroy};
+use unsafe_libopus::{
+    OpusDecoder, opus_decode_float, opus_decoder_create, opus_decoder_destroy, opus_packet_get_nb_samples,
+};
 
 use crate::SAMPLE_RATE_HZ;
 
@@ -29,6 +31,14 @@ impl Opus {
 
     pub fn channels(&self) -> usize {
         self.channels
+    }
+
+    /// What a packet says that it holds; `None` if it is damaged.
+    pub fn frames_in(packet: &[u8]) -> Option<u64> {
+        // SAFETY: the length is the packet's, and it refuses an empty one.
+        unsafe { opus_packet_get_nb_samples(packet.as_ptr(), packet.len().try_into().ok()?, SAMPLE_RATE_HZ as i32) }
+            .try_into()
+            .ok()
     }
 
     /// Interleaved samples; `None` if the packet is damaged.

@@ -20,7 +20,7 @@ use crate::corpus::{self, Clip, Skipped, folds};
 use crate::error::{Result, fail};
 use crate::train::{self, TrainOptions};
 use crate::whisper::{Network, Whisper};
-use crate::{Language, Model, Progress};
+use crate::{Language, Model, Progress, seconds_in};
 
 /// How well the candidates are told apart, at each length of trial.
 #[derive(Debug, Serialize)]
@@ -52,11 +52,13 @@ pub fn evaluate(
         [only] => candidates.iter().position(|candidate| *candidate == known[only]),
         _ => None,
     };
-    let labelled = measure(clips, label, seconds, progress, skipped)?;
-    if labelled.is_empty() {
+    trials::check(seconds)?;
+    let labelled = labelled(clips, label);
+    let (count, skipped_before) = (labelled.len(), skipped.len());
+    let judged = trials::run(model, &candidates, labelled, seconds, progress, skipped)?;
+    if skipped.len() - skipped_before == count {
         fail!(Data, "the data has no readable recording in any of {}", Language::join(&candidates));
     }
-    let judged = trials::run(model, &candidates, &Vec::from_iter(&labelled), seconds, progress)?;
     Ok(Evaluation { results: summarise(&candidates, seconds, &judged)?, candidates, unknown_languages })
 }
 
@@ -76,9 +78,12 @@ pub fn cross_validate(
     }
     let candidates = train::chosen_languages(clips, &options.languages)?;
     let label = |clip: &Clip| candidates.iter().position(|candidate| *candidate == clip.language);
-    let labelled = measure(clips, label, seconds, progress, skipped)?;
-    let assigned =
-        folds::assign(&Vec::from_iter(labelled.iter().map(|clip| (clip.clip, clip.seconds))), folds, options.seed);
+    trials::check(seconds)?;
+    let (labelled, sizes): (Vec<_>, Vec<_>) = measure(labelled(clips, label), seconds, progress, skipped)
+        .into_iter()
+        .map(|(own, seconds)| (own, (own.clip, seconds)))
+        .unzip();
+    let assigned = folds::assign(&sizes, folds, options.seed);
     for (index, language) in candidates.iter().enumerate() {
         let own = labelled.iter().zip(&assigned).filter(|(clip, _)| clip.language == index);
         if BTreeSet::from_iter(own.map(|(_, fold)| fold)).len() < 2 {
@@ -92,8 +97,8 @@ pub fn cross_validate(
         let (test, rest): (Vec<_>, Vec<_>) = labelled.iter().zip(&assigned).partition(|(_, own)| **own == fold);
         let rest: Vec<Clip> = rest.into_iter().map(|(clip, _)| clip.clip.clone()).collect();
         let model = Arc::new(train::train(&rest, options, open, &(), skipped)?.model);
-        let test: Vec<_> = test.into_iter().map(|(clip, _)| clip).collect();
-        judged.extend(trials::run(&model, &candidates, &test, seconds, &())?);
+        let test = test.into_iter().map(|(&clip, _)| clip).collect();
+        judged.extend(trials::run(&model, &candidates, test, seconds, &(), skipped)?);
         progress.step();
     }
     skipped.sort();
@@ -101,31 +106,25 @@ pub fn cross_validate(
     Ok(Evaluation { results: summarise(&candidates, seconds, &judged)?, candidates, unknown_languages: Vec::new() })
 }
 
-/// The readable clips that `label` gives a candidate, each measured as far as the longest trial.
+/// The clips that `label` gives a candidate.
+fn labelled(clips: &[Clip], label: impl Fn(&Clip) -> Option<usize>) -> Vec<Labelled<'_>> {
+    clips.iter().filter_map(|clip| Some(Labelled { clip, language: label(clip)? })).collect()
+}
+
+/// The readable clips, each with the seconds of it that trials could use.
 fn measure<'a>(
-    clips: &'a [Clip],
-    label: impl Fn(&Clip) -> Option<usize>,
-    seconds: &[f64],
+    clips: Vec<Labelled<'a>>,
+    lengths: &[f64],
     progress: &dyn Progress,
     skipped: &mut Vec<Skipped>,
-) -> Result<Vec<Labelled<'a>>> {
-    if let Some(length) = seconds.iter().find(|length| !(0.1..=3600.0).contains(*length)) {
-        fail!(Options, "a trial of {length} s is outside 0.1 to 3600 s");
-    }
-    let longest = seconds.iter().copied().fold(0.0, f64::max);
-    let wanted: Vec<_> = clips.iter().filter_map(|clip| Some((clip, label(clip)?))).collect();
-    progress.begin("Reading the recordings", wanted.len());
-    let measure = |(clip, language): (&'a Clip, usize)| {
-        let read = clip.part(0.0..longest).read(|_| {});
+) -> Vec<(Labelled<'a>, f64)> {
+    progress.begin("Reading the recordings", clips.len());
+    let measure = |own: Labelled<'a>| {
         progress.step();
-        match read {
-            Ok(seconds) => rayon::iter::Either::Left(Labelled { clip, language, seconds }),
-            Err(error) => rayon::iter::Either::Right(clip.skipped(error)),
-        }
+        trials::read(own.clip, lengths).map(|samples| (own, seconds_in(samples.len() as u64)))
     };
-    let (labelled, unreadable): (_, Vec<_>) = wanted.into_par_iter().partition_map(measure);
-    skipped.extend(unreadable);
-    Ok(labelled)
+    let measured: Vec<_> = clips.into_par_iter().map(measure).collect();
+    measured.into_iter().filter_map(|own| own.map_err(|reason| skipped.push(reason)).ok()).collect()
 }
 
 fn summarise(candidates: &[Language], seconds: &[f64], judged: &[Judged]) -> Result<Vec<Metrics>> {

@@ -72,7 +72,7 @@ impl Gmm {
         (0..frames.nrows()).step_by(BATCH_ROWS).map(rows).map(expand)
     }
 
-    pub fn to_tensors(&self) -> Tensors {
+    pub fn to_tensors(&self) -> Tensors<'static> {
         Tensors::default().with("weights", &self.weights).with("means", &self.means).with("variances", &self.variances)
     }
 

@@ -34,15 +34,18 @@ impl Element for u8 {
 
 /// The named arrays of one file.
 #[derive(Default)]
-pub struct Tensors(BTreeMap<String, (Dtype, Vec<usize>, Vec<u8>)>);
+pub struct Tensors<'a>(BTreeMap<String, Stored<'a>>);
 
-impl Tensors {
-    pub fn parse(bytes: &[u8]) -> Result<Self> {
+/// A type, a shape and the bytes.
+type Stored<'a> = (Dtype, Vec<usize>, Cow<'a, [u8]>);
+
+impl<'a> Tensors<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
         let file = SafeTensors::deserialize(bytes).map_err(|error| Error::Model(error.to_string()))?;
-        let owned = file
+        let stored = file
             .iter()
-            .map(|(name, view)| (name.to_owned(), (view.dtype(), view.shape().to_vec(), view.data().to_vec())));
-        Ok(Self(owned.collect()))
+            .map(|(name, view)| (name.to_owned(), (view.dtype(), view.shape().to_vec(), view.data().into())));
+        Ok(Self(stored.collect()))
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -53,7 +56,7 @@ impl Tensors {
     }
 
     pub fn with<T: Element, D: Dimension>(mut self, name: &str, array: &ArrayRef<T, D>) -> Self {
-        let bytes = array.iter().flat_map(bytemuck::bytes_of).copied().collect();
+        let bytes = array.iter().flat_map(bytemuck::bytes_of).copied().collect::<Vec<_>>().into();
         self.0.insert(name.to_owned(), (T::DTYPE, array.shape().to_vec(), bytes));
         self
     }
@@ -63,7 +66,8 @@ impl Tensors {
             Array::from_shape_vec(&shape[..], bytemuck::pod_collect_to_vec(bytes)).ok()?.into_dimensionality().ok()
         });
         match found {
-            Some(array) if array.iter().all(|&value: &T| value.into().abs() < 1e12) => Ok(array),
+            // A fold, unlike `all`, has no early exit to keep it from being vectorised.
+            Some(array) if array.fold(true, |sane, &value: &T| sane & (value.into().abs() < 1e12)) => Ok(array),
             Some(_) => fail!(Model, "{name} holds a value that is NaN, infinite or absurdly large"),
             None => fail!(Model, "{name} is missing, or has the wrong type or rank"),
         }

@@ -30,11 +30,13 @@ pub struct Bundle {
 impl Column {
     fn of<'a>(frames: impl Iterator<Item = Option<&'a Frame>>) -> Self {
         let mut column = Self([[0.0; LANES]; DIMENSIONS + 1]);
-        for (lane, frame) in frames.enumerate() {
-            for (row, value) in frame.into_iter().flatten().enumerate() {
-                column.0[row][lane] = -2.0 * value;
-                column.0[DIMENSIONS][lane] += value * value;
-            }
+        let [values @ .., squares] = &mut column.0;
+        for (lane, frame) in (0..LANES).zip(frames).filter_map(|(lane, frame)| Some((lane, frame?))) {
+            values.iter_mut().zip(frame).for_each(|(row, &value)| row[lane] = value);
+        }
+        for row in values {
+            *squares = std::array::from_fn(|lane| squares[lane] + row[lane] * row[lane]);
+            *row = row.map(|value| -2.0 * value);
         }
         column
     }

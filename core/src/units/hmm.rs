@@ -58,7 +58,7 @@ impl Hmms {
         paths[STATES - 1].1
     }
 
-    pub fn to_tensors(&self) -> Tensors {
+    pub fn to_tensors(&self) -> Tensors<'static> {
         self.gaussians.to_tensors().with("stays", &self.stays).with("leaves", &self.leaves)
     }
 

@@ -238,8 +238,8 @@ fn sample_keeps_true_times_in_each_form_that_it_passes_over() {
     let speech = samples_of("es-1.wav").repeat(40);
     let source = scratch.write("source.wav", wav(&[&speech]));
     let names = ["mu.wav", "sox-gsm.wav", "a.sph", "a.flac", "bare.mp3", "a.ogg", "narrow.m4a", "a.g722"];
-    let opus = ("a.opus", "ffmpeg -b:a 24k -compression_level 0");
-    for form @ (name, _) in FORMS.into_iter().filter(|(name, _)| names.contains(name)).chain([opus]) {
+    let opus = ["a.opus", "a.webm"].map(|name| (name, "ffmpeg -b:a 24k -compression_level 0"));
+    for form @ (name, _) in FORMS.into_iter().filter(|(name, _)| names.contains(name)).chain(opus) {
         let path = convert(&scratch, &source, form);
         let sample = |more: &[&str]| cli(&[&["identify", "--json", "--mode", "sample", &path], more].concat()).json();
         let result = sample(&[]);

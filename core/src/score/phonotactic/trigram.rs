@@ -75,7 +75,7 @@ impl Trigram {
         })
     }
 
-    pub fn to_tensors(&self) -> Tensors {
+    pub fn to_tensors(&self) -> Tensors<'static> {
         Tensors::default()
             .with("unigrams", &self.unigrams)
             .with("bigrams", &self.bigrams)

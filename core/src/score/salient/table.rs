@@ -45,7 +45,7 @@ impl Table {
         links.map(|(_, unit)| unit).collect()
     }
 
-    pub fn to_tensors(&self) -> Tensors {
+    pub fn to_tensors(&self) -> Tensors<'static> {
         Tensors::default()
             .with("parents", &Array1::from_iter(self.links.iter().map(|&(parent, _)| parent)))
             .with("units", &Array1::from_iter(self.links.iter().map(|&(_, unit)| u16::from(unit))))
