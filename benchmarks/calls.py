@@ -126,13 +126,17 @@ def switches(name: str, clips: list[Clip], *options: str, rounds: int = 4) -> No
         offsets += [abs(line["segments"][-1]["start_seconds"] - switch) for line in told[:1]]
 
     whole = [saved(f"alone/{tag}", np.concatenate([clip.read() for clip in own[tag]]), tag) for tag in languages]
-    results = identify(whole, *options)
-    timelines = ([segment["language"] for segment in result["segments"]] for result in results)
-    false = sum(a != b for timeline in timelines for a, b in itertools.pairwise(timeline))
-    minutes = sum(result["audio_seconds"] for result in results) / 60
+    updates = identify(whole, "--updates", *options)
+    timelines = [(line, [segment["language"] for segment in line["segments"]]) for line in updates]
+    minutes = sum(line["audio_seconds"] for line in updates if line["is_final"]) / 60
+    kept = sum(a != b for line, tags in timelines if line["is_final"] for a, b in itertools.pairwise(tags))
+    # Before 2 s of speech, an update names no language to act on.
+    named = [(line["path"], tags[-1]) for line, tags in timelines if tags and line["speech_seconds"] >= 2]
+    told_of = sum(a[0] == b[0] and a[1] != b[1] for a, b in itertools.pairwise(named))
     reported = share(delay <= 5 for delay in delays), share(delay <= 12 for delay in delays)
     medians = f"{statistics.median(delays):.1f} s", f"{statistics.median(offsets):.1f} s"
-    print_row(name, len(calls), *reported, *medians, f"{10 * false / minutes:.1f} ({false} in {minutes:.0f} min)")
+    false = (f"{10 * count / minutes:.1f} ({count})" for count in (kept, told_of))
+    print_row(name, len(calls), *reported, *medians, f"{minutes:.0f} min", *false)
 
 
 def lasting(clips: list[Clip], seconds: float) -> list[Clip]:
@@ -154,7 +158,15 @@ def main(speech: Path) -> None:
     strangers(lasting([clip for clip in fleurs if clip.language not in ("en", "es")], 8), ours)
 
     print_row(
-        "Switches", "Calls", "Within 5 s", "Within 12 s", "Median delay", "Median misplacement", "False, in 10 min"
+        "Switches",
+        "Calls",
+        "Within 5 s",
+        "Within 12 s",
+        "Median delay",
+        "Misplaced by",
+        "Played alone",
+        "False in 10 min: kept",
+        "told",
     )
     for name in ("fleurs", "cv-dev"):
         switches(f"`{name}`", parts[name], *AMONG_28)

@@ -53,6 +53,10 @@ impl Question {
         Ok(Self { answers, others, threshold })
     }
 
+    pub fn answer_count(&self) -> usize {
+        self.answers.len()
+    }
+
     /// The positions in the model of an answer's languages. The first names it.
     pub fn members(&self, answer: usize) -> impl Iterator<Item = usize> + '_ {
         self.answers[answer].members.iter().map(|&(language, _)| language)

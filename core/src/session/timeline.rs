@@ -11,12 +11,14 @@ use crate::{Segment, seconds_in};
 /// and this share of the call.
 const SLACK_SECONDS: f64 = 1.0;
 const SLACK_SHARE: f64 = 0.02;
+/// A stretch this short between two in one language is more often an odd phrase than two switches.
+const BRIEF_SECONDS: f64 = 4.0;
 
 #[derive(Clone, Default)]
 pub struct Timeline {
     pub segments: Vec<Segment>,
-    /// Whether the last stretch made a segment, which the next may go on with.
-    is_joinable: bool,
+    /// How many of the last stretches in a row made segments. Only those may be joined.
+    unbroken: usize,
     /// The evidence and the samples of speech under each stretch's likeliest answer.
     pools: BTreeMap<Option<usize>, (Evidence, u64)>,
 }
@@ -25,14 +27,22 @@ impl Timeline {
     pub fn add(&mut self, judge: &Judge, evidence: &Evidence, speech_samples: u64, segment: Option<Segment>) {
         let (pooled, samples) = self.pools.entry(judge.leader(evidence)).or_default();
         (*pooled, *samples) = (pooled.plus(evidence), *samples + speech_samples);
+        self.append(segment);
+    }
 
-        let is_joinable = std::mem::replace(&mut self.is_joinable, segment.is_some());
-        match (self.segments.last_mut(), segment) {
-            (Some(last), Some(next)) if is_joinable && last.language == next.language => {
-                last.end_seconds = next.end_seconds
-            }
-            (_, next) => self.segments.extend(next),
+    fn append(&mut self, segment: Option<Segment>) {
+        let Some(mut next) = segment else { return self.unbroken = 0 };
+        let is_brief = |own: &Segment| own.end_seconds - own.start_seconds < BRIEF_SECONDS;
+        let absorbed = match &self.segments[self.segments.len() - self.unbroken..] {
+            [.., last] if last.language == next.language => 1,
+            [.., before, last] if before.language == next.language && is_brief(last) => 2,
+            _ => 0,
+        };
+        if let Some(first) = self.segments.drain(self.segments.len() - absorbed..).next() {
+            next.start_seconds = first.start_seconds;
         }
+        self.segments.push(next);
+        self.unbroken = self.unbroken - absorbed + 1;
     }
 
     pub fn evidence(&self) -> Evidence {
@@ -51,5 +61,29 @@ impl Timeline {
         let pools: Vec<_> = self.pools.values().filter_map(weighted).collect();
         let mixed = |language: usize| log_sum_exp(pools.iter().map(|values| values[language]));
         Some((0..pools.first()?.len()).map(mixed).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// From each stretch's language, if it has one, and its end.
+    fn segments_of(stretches: &[(&str, f64)]) -> String {
+        let (mut timeline, mut start_seconds) = (Timeline::default(), 0.0);
+        for &(tag, end_seconds) in stretches {
+            timeline.append(tag.parse().ok().map(|language| Segment { start_seconds, end_seconds, language }));
+            start_seconds = end_seconds;
+        }
+        let shown = |own: &Segment| format!("{} {}-{}", own.language, own.start_seconds, own.end_seconds);
+        Vec::from_iter(timeline.segments.iter().map(shown)).join(", ")
+    }
+
+    #[test]
+    fn only_a_brief_stretch_between_two_of_one_language_is_withdrawn() {
+        assert_eq!(segments_of(&[("es", 10.0), ("pt", 13.0), ("es", 20.0), ("es", 30.0)]), "es 0-30");
+        assert_eq!(segments_of(&[("es", 10.0), ("pt", 15.0), ("es", 20.0)]), "es 0-10, pt 10-15, es 15-20");
+        assert_eq!(segments_of(&[("es", 10.0), ("pt", 13.0), ("en", 20.0)]), "es 0-10, pt 10-13, en 13-20");
+        assert_eq!(segments_of(&[("es", 10.0), ("", 13.0), ("es", 20.0)]), "es 0-10, es 13-20");
     }
 }

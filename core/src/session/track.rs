@@ -10,12 +10,18 @@ use super::timeline::Timeline;
 use super::{Findings, Policy, Tick};
 use crate::engine::{LONGEST_SPAN_SAMPLES, SECOND, TICK_SAMPLES};
 use crate::score::Evidence;
+use crate::seconds_in;
 
-/// Log Bayes factors for a switch: that opens a doubt, that drops one though another language
+/// Log Bayes factors for a switch: that keeps a doubt open, that drops one though another language
 /// leads, and that proves one.
 const DOUBT_FROM: f64 = -0.15;
 const SAME_BELOW: f64 = -1.5;
 const SWITCH_FROM: f64 = 1.25;
+/// A probe can speak against a switch by up to the log of the number of answers. One that does so
+/// by less than this share of that opens a doubt.
+const REASSURING_SHARE: f64 = 0.12;
+/// One odd phrase can pass for another language, so a switch needs one more for each second short of this.
+const AMPLE_SECONDS: f64 = 4.0;
 
 const OPENING_SAMPLES: u64 = 4 * SECOND;
 const PROBE_SAMPLES: u64 = 2 * SECOND;
@@ -76,7 +82,8 @@ impl Track {
         let is_scored = (length >= SECOND || ear.is_incremental()) && !is_stale;
         let probe = if is_scored { ear.glance(span.clone()) } else { Evidence::default() };
         let surprise = ear.judge.surprise(&self.current.evidence(), &probe);
-        if surprise > DOUBT_FROM && length >= SECOND {
+        let reassuring = DOUBT_FROM.min(-REASSURING_SHARE * (ear.judge.question.answer_count() as f64).ln());
+        if surprise > reassuring && length >= SECOND {
             self.open_doubt(ear, if surprise > SWITCH_FROM { PROBE_SAMPLES } else { FIRST_LOOK_SAMPLES });
         } else {
             self.current.extend(span.end, &probe);
@@ -120,7 +127,8 @@ impl Track {
             doubt.stretch.settle();
         }
 
-        if doubt.surprise > SWITCH_FROM && length >= PROBE_SAMPLES && judge.leader(&evidence) != judge.leader(&before) {
+        let proof = SWITCH_FROM + (AMPLE_SECONDS - seconds_in(length)).max(0.0);
+        if doubt.surprise > proof && length >= PROBE_SAMPLES && judge.leader(&evidence) != judge.leader(&before) {
             let (end_seconds, start_seconds) = doubt.boundary_seconds;
             let seconds =
                 self.switch_seconds.replace(start_seconds).unwrap_or(ear.gate.clock.opening_seconds())..end_seconds;
