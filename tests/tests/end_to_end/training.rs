@@ -113,6 +113,13 @@ fn unusable_files_are_listed_and_the_rest_are_learned() {
 }
 
 #[test]
+fn an_evaluation_with_too_little_audio_for_any_trial_says_so() {
+    let scratch = Scratch::default();
+    let (model, test) = (invented_model(&scratch), invented_corpus(&scratch, "test", 0..3));
+    cli(&["eval", "--model", &model, "--seconds", "100", &test]).exits(1, "pass a shorter one in --seconds");
+}
+
+#[test]
 fn one_long_recording_for_each_language_is_enough_with_a_warning() {
     let scratch = Scratch::default();
     scratch.write("data/qaa/all.wav", wav(&[&invented_speech(1, 1, 400)]));
