@@ -15,6 +15,6 @@ call.on("data", ({ result, isFinal }) => {
   const scores = result.scores.slice(0, 3).map((score) => `${score.language} ${score.probability.toFixed(2)}`);
   console.log(`channel ${result.channel}: ${isFinal ? result.language || result.outcome : scores.join("  ")}`);
 });
-// For a live call: { encoding: "ENCODING_MULAW" }, then each packet's payload.
-call.write({ config: {} });
+// For a live call, add encoding: "ENCODING_MULAW", and write each packet's payload.
+call.write({ config: { languages: ["en", "es"] } });
 fs.createReadStream(file).map((audio) => ({ audio })).pipe(call);

@@ -13,8 +13,8 @@ messages, services = grpc.protos_and_services("dialtongue/v1/language_id.proto")
 
 
 def requests(path: Path) -> Iterator[object]:
-    # For a live call: Config(encoding=messages.ENCODING_MULAW), then each packet's payload.
-    yield messages.StreamIdentifyRequest(config=messages.Config())
+    # For a live call, add encoding=messages.ENCODING_MULAW, and send each packet's payload.
+    yield messages.StreamIdentifyRequest(config=messages.Config(languages=["en", "es"]))
     with path.open("rb") as file:
         while chunk := file.read(4096):
             yield messages.StreamIdentifyRequest(audio=chunk)

@@ -144,16 +144,16 @@ fn print_languages(out: &mut impl Write, Evaluation { candidates, results, .. }:
 
 fn print_confusions(out: &mut impl Write, results: &[Metrics]) -> io::Result<()> {
     writeln!(out, "\nCommonest confusions")?;
-    for Metrics { seconds, confusions, .. } in results {
+    for Metrics { seconds, confusions, trials, .. } in results {
         let shown = confusions.iter().take(CONFUSIONS_SHOWN).map(|confusion| {
             let taken_for = confusion.taken_for.as_ref().map_or("no answer", Language::as_str);
             format!("{} as {taken_for} ({})", confusion.language, confusion.trials)
         });
-        writeln!(
-            out,
-            "{seconds} s: {}",
-            if confusions.is_empty() { "none".into() } else { Vec::from_iter(shown).join(", ") }
-        )?;
+        match (trials, confusions.len()) {
+            (0, _) => writeln!(out, "{seconds} s: there is too little audio for a trial")?,
+            (_, 0) => writeln!(out, "{seconds} s: none")?,
+            _ => writeln!(out, "{seconds} s: {}", Vec::from_iter(shown).join(", "))?,
+        }
     }
     Ok(())
 }

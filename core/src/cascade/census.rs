@@ -5,7 +5,7 @@ use ndarray::Array1;
 use rayon::prelude::*;
 
 use super::examples::Example;
-use super::fusion::{self, Fusion, Opinions};
+use super::fusion::{self, Fusion, Opinion};
 use super::token::Token;
 use crate::Language;
 use crate::error::{Result, fail};
@@ -47,11 +47,11 @@ impl Census {
         -sums / totals
     }
 
-    pub fn fusion(&self, examples: &[Example], opinions: &[Opinions], english_lean: f64) -> Fusion {
-        let fit_with = |exponent| (exponent, self.fit(examples, opinions, Opinions::terms_among_trained, exponent));
+    pub fn fusion(&self, examples: &[Example], opinions: &[Vec<Opinion>], english_lean: f64) -> Fusion {
+        let fit_with = |exponent| (exponent, self.fit(examples, opinions, fusion::terms_among_trained, exponent));
         let fits = LENGTH_EXPONENTS.into_par_iter().map(fit_with);
         let (length_exponent, best) = fits.min_by(|a, b| a.1.loss.total_cmp(&b.1.loss)).expect("some were tried");
-        let among_all = self.fit(examples, opinions, Opinions::terms_among_all, length_exponent);
+        let among_all = self.fit(examples, opinions, fusion::terms_among_all, length_exponent);
         Fusion {
             weights_among_all: among_all.weights.data.into(),
             weights_among_trained: best.weights.data.into(),
@@ -61,14 +61,14 @@ impl Census {
     }
 
     /// Only the trained languages compete. The others never occur, so a fit would learn to bury them.
-    fn fit<'a>(
+    fn fit(
         &self,
         examples: &[Example],
-        opinions: &[Opinions<'a>],
-        terms: fn(Opinions<'a>) -> DMatrix<f64>,
+        opinions: &[Vec<Opinion>],
+        terms: fn(&[Opinion]) -> DMatrix<f64>,
         length_exponent: f64,
     ) -> Fit {
-        let trial = |(example, &opinions): (&Example, &Opinions<'a>)| Trial {
+        let trial = |(example, opinions): (&Example, &Vec<Opinion>)| Trial {
             language: self.trained.partition_point(|&language| language < example.language),
             share: self.shares[example.language],
             scores: terms(opinions).select_rows(&self.trained) * fusion::sharpness(example.seconds, length_exponent),

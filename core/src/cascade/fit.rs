@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::census::Census;
 use super::examples::{self, Example};
-use super::fusion::{Opinion, Opinions};
+use super::fusion::Opinion;
 use super::head::Head;
 use super::lesson::memory::{self, Memory};
 use super::settings::StageSettings;
@@ -62,16 +62,13 @@ pub fn fit(
         let (mut stage, own) = fit_stage(whisper, index, &examples, &tokens, &census)?;
         opinions.iter_mut().zip(own).for_each(|(opinions, own)| opinions.push(own));
         let lean = if index == 0 { FIRST_STAGE_ENGLISH_LEAN } else { 0.0 };
-        let fusion = census.fusion(&examples, &Vec::from_iter(opinions.iter().map(|own| Opinions::of(own))), lean);
-        let halfway =
-            opinions.iter().map(|own| Opinions { whole: &own[..index], halfway: own[index].middle_scores.as_ref() });
-        let exit = (index > 0).then(|| census.fusion(&examples, &Vec::from_iter(halfway), FIRST_STAGE_ENGLISH_LEAN));
+        let fusion = census.fusion(&examples, &opinions, lean);
         // Whisper's own bias towards English is left in.
         if let Some(english) = settings.languages.iter().position(is_english) {
             stage.corrections[english] = 0.0;
         }
         let (network, silent_positions) = (stage.whisper.network(), SILENT_POSITIONS);
-        settings.stages.push(StageSettings { network, silent_positions, has_middle_head: true, fusion, exit });
+        settings.stages.push(StageSettings { network, silent_positions, has_middle_head: true, fusion });
         stages.push(stage);
         progress.step();
     }

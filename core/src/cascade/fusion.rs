@@ -19,28 +19,16 @@ pub struct Opinion {
     pub middle_scores: Option<Array1<f32>>,
 }
 
-/// Those of the first few networks, and perhaps the next one's middle scores.
-#[derive(Clone, Copy)]
-pub struct Opinions<'a> {
-    pub whole: &'a [Opinion],
-    pub halfway: Option<&'a Array1<f32>>,
+/// What the first step weighs: a row for each language, and a column for each weight.
+pub fn terms_among_all(opinions: &[Opinion]) -> DMatrix<f64> {
+    columns(opinions.iter().flat_map(|opinion| [&opinion.logits, &opinion.corrections]).collect())
 }
 
-impl<'a> Opinions<'a> {
-    pub fn of(whole: &'a [Opinion]) -> Self {
-        Self { whole, halfway: None }
-    }
-
-    /// What the first step weighs: a row for each language, and a column for each weight.
-    pub fn terms_among_all(self) -> DMatrix<f64> {
-        columns(self.whole.iter().flat_map(|opinion| [&opinion.logits, &opinion.corrections]).collect())
-    }
-
-    pub fn terms_among_trained(self) -> DMatrix<f64> {
-        let terms =
-            |own: &'a Opinion| [&own.logits, &own.corrections, &own.head_scores].into_iter().chain(&own.middle_scores);
-        columns(self.whole.iter().flat_map(terms).chain(self.halfway).collect())
-    }
+pub fn terms_among_trained(opinions: &[Opinion]) -> DMatrix<f64> {
+    let terms = opinions
+        .iter()
+        .flat_map(|own| [&own.logits, &own.corrections, &own.head_scores].into_iter().chain(&own.middle_scores));
+    columns(terms.collect())
 }
 
 fn columns(arrays: Vec<&Array1<f32>>) -> DMatrix<f64> {
@@ -78,7 +66,7 @@ impl Fusion {
     /// which must not be counted twice.
     pub fn apply(
         &self,
-        opinions: Opinions,
+        opinions: &[Opinion],
         seconds: f64,
         english: Option<usize>,
         is_trained: impl Fn(usize) -> bool,
@@ -87,8 +75,8 @@ impl Fusion {
         let weighted = |terms: DMatrix<f64>, weights| {
             terms * DVector::from_column_slice(weights) * sharpness(seconds, self.length_exponent)
         };
-        let among_all = weighted(opinions.terms_among_all(), &self.weights_among_all);
-        let mut among_trained = weighted(opinions.terms_among_trained(), &self.weights_among_trained);
+        let among_all = weighted(terms_among_all(opinions), &self.weights_among_all);
+        let mut among_trained = weighted(terms_among_trained(opinions), &self.weights_among_trained);
         if let Some(english) = english {
             among_trained[english] += self.english_lean;
         }
@@ -124,8 +112,7 @@ mod tests {
             head_scores: array![1.0f32, 1.0, 1.0, 2.0].ln() + 50.0,
             middle_scores: None,
         };
-        let fused =
-            fusion.apply(Opinions::of(&[opinion]), 3.0, Some(1), |language| language != 2, |language| language != 3);
+        let fused = fusion.apply(&[opinion], 3.0, Some(1), |language| language != 2, |language| language != 3);
         for (fused, expected) in fused.iter().zip([0.05, 0.25, 0.6, 0.1]) {
             assert!((fused.exp() - expected).abs() < 1e-5, "{} is not {expected}", fused.exp());
         }

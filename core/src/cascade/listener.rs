@@ -35,7 +35,7 @@ impl Listener for CascadeListener {
         if self.judged != span {
             (self.judged, self.heard) = (span.clone(), Heard::default());
         }
-        for depth in self.engine.depths() {
+        for depth in 1..=self.engine.stages.len() {
             self.engine.hear(&speech, &mut self.heard, depth, self.threads);
             if self.engine.is_vetoed(&self.heard) {
                 break;

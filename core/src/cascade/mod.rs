@@ -1,5 +1,5 @@
 //! The engine of `auto` and `fast`: Whisper's own guess, sharpened by fitted heads. Each larger
-//! network is asked only when those before it are unsure, and is left halfway if that settles it.
+//! network is asked only when those before it are unsure.
 
 mod census;
 mod degrade;
@@ -19,12 +19,12 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 pub use self::fit::fit;
-use self::fusion::Opinions;
+use self::fusion::Opinion;
 pub use self::lesson::teach;
 use self::lesson::{Lesson, memory};
 use self::listener::CascadeListener;
 pub use self::settings::Settings;
-use self::stage::{Depth, Heard, Stage};
+use self::stage::{Heard, Stage};
 use self::token::Token;
 use self::veto::Veto;
 use crate::engine::{Engine, Listener};
@@ -79,18 +79,10 @@ impl Cascade {
         Ok(Self { settings, languages, tokens, stages, veto, lesson, memory })
     }
 
-    /// Where a window's scoring may stop, cheapest first. A lesson needs whole readings.
-    fn depths(&self) -> impl Iterator<Item = Depth> {
-        self.settings.stages.iter().enumerate().flat_map(|(before, stage)| {
-            let halfway = (stage.exit.is_some() && self.lesson.is_none()).then_some(Depth::Halfway(before));
-            halfway.into_iter().chain([Depth::Through(before)])
-        })
-    }
-
-    /// Runs the networks on from where `heard` has got to.
-    fn hear(&self, speech: &[f32], heard: &mut Heard, depth: Depth, threads: Threads) {
-        while !heard.reaches(depth) {
-            self.stages[heard.readings.len()].hear_more(speech, &self.tokens, heard, threads);
+    /// Runs those of the first `depth` networks that `heard` lacks.
+    fn hear(&self, speech: &[f32], heard: &mut Heard, depth: usize, threads: Threads) {
+        for stage in self.stages[..depth].iter().skip(heard.readings.len()) {
+            stage.hear(speech, &self.tokens, heard, threads);
         }
     }
 
@@ -98,20 +90,20 @@ impl Cascade {
         self.veto.as_ref().is_some_and(|veto| veto.rejects(heard.readings[0].state.view()))
     }
 
-    /// From the networks as far as `depth`: each one's own logits, and last their fusion, scaled so that
+    /// From the first `depth` networks: each one's own logits, and last their fusion, scaled so that
     /// it adds up over spans. With it comes whether a taught language needs the next network.
-    fn evidence(&self, heard: &Heard, depth: Depth, samples: usize) -> (Evidence, bool) {
-        let opinions = heard.opinions_to(depth);
+    fn evidence(&self, heard: &Heard, depth: usize, samples: usize) -> (Evidence, bool) {
+        let opinions = &heard.opinions[..depth];
         let mut evidence = Evidence { sums: Vec::new(), frames: (samples / HOP_SAMPLES) as u64 };
         for stage in 0..self.stages.len() {
-            let logits = opinions.whole.get(stage).map(|opinion| &opinion.logits);
+            let logits = opinions.get(stage).map(|opinion| &opinion.logits);
             let mut values = Vec::from_iter(logits.into_iter().flatten().copied().map(f64::from));
             values.resize(self.languages.len(), 0.0);
             evidence.sums.push(Sums { values, count: logits.is_some().into() });
         }
         let (mut fused, mut is_suspect) = (self.fuse(opinions, evidence.seconds()), false);
         if let Some(lesson) = &self.lesson {
-            fused = lesson.apply(&heard.readings[..opinions.whole.len()], fused, evidence.seconds());
+            fused = lesson.apply(&heard.readings[..depth], fused, evidence.seconds());
             is_suspect = lesson.suspects(&fused);
         }
         // The favour is taken out here and given back once, or it would grow with the call.
@@ -130,9 +122,9 @@ impl Cascade {
     }
 
     /// A log-probability for each language.
-    fn fuse(&self, opinions: Opinions, seconds: f64) -> Vec<f64> {
-        let (last, stages) = (opinions.whole.len() - 1, &self.settings.stages);
-        let fusion = opinions.halfway.and_then(|_| stages[last + 1].exit.as_ref()).unwrap_or(&stages[last].fusion);
+    fn fuse(&self, opinions: &[Opinion], seconds: f64) -> Vec<f64> {
+        let last = opinions.len() - 1;
+        let fusion = &self.settings.stages[last].fusion;
         let is_trained = |language| self.stages[last].head.knows(language);
         fusion.apply(opinions, seconds, self.english(), is_trained, |language| self.tokens[language].is_own)
     }

@@ -20,9 +20,7 @@ impl Settings {
     pub(super) fn are_consistent(&self) -> bool {
         let suits = |(before, stage): (usize, &StageSettings)| {
             let middle_heads = self.stages[..=before].iter().filter(|stage| stage.has_middle_head).count();
-            let may_exit = before > 0 && stage.has_middle_head;
             stage.fusion.suits(before + 1, middle_heads)
-                && stage.exit.as_ref().is_none_or(|exit| may_exit && exit.suits(before, middle_heads))
         };
         !self.stages.is_empty() && self.stages.iter().enumerate().all(suits)
     }
@@ -44,8 +42,6 @@ pub struct StageSettings {
     /// Of this stage's network and all before it.
     #[serde(flatten)]
     pub(super) fusion: Fusion,
-    /// Of the networks before it and its own middle head, for leaving it halfway.
-    pub(super) exit: Option<Fusion>,
 }
 
 fn one_second() -> usize {

@@ -1,16 +1,16 @@
-//! One network of a cascade with its heads, and how far a window has got through them.
+//! One network of a cascade with its heads, and what the networks have made of a window.
 
 use std::sync::Arc;
 
 use ndarray::Array1;
 
-use super::fusion::{Opinion, Opinions};
+use super::fusion::Opinion;
 use super::head::Head;
 use super::settings::StageSettings;
 use super::token::{Token, logits_of};
 use crate::error::{Result, fail};
 use crate::model::{Files, Tensors};
-use crate::whisper::{Halfway, Network, Reading, Threads, Whisper};
+use crate::whisper::{Network, Reading, Threads, Whisper};
 
 #[derive(Clone)]
 pub struct Stage {
@@ -22,41 +22,11 @@ pub struct Stage {
     pub corrections: Array1<f32>,
 }
 
-/// How far into the stage of this number, counted from 0.
-#[derive(Clone, Copy)]
-pub enum Depth {
-    Halfway(usize),
-    Through(usize),
-}
-
 /// What the first few stages made of a window.
 #[derive(Default)]
 pub struct Heard {
     pub readings: Vec<Reading>,
     pub opinions: Vec<Opinion>,
-    /// The next stage's pass, with its middle scores.
-    halfway: Option<(Halfway, Option<Array1<f32>>)>,
-}
-
-impl Heard {
-    pub fn reaches(&self, depth: Depth) -> bool {
-        match depth {
-            Depth::Halfway(stage) => self.readings.len() + usize::from(self.halfway.is_some()) > stage,
-            Depth::Through(stage) => self.readings.len() > stage,
-        }
-    }
-
-    /// The same however much further the window has been heard.
-    pub fn opinions_to(&self, depth: Depth) -> Opinions<'_> {
-        match depth {
-            Depth::Through(stage) => Opinions::of(&self.opinions[..=stage]),
-            Depth::Halfway(stage) => {
-                let finished = self.opinions.get(stage).map(|opinion| &opinion.middle_scores);
-                let scores = finished.or(self.halfway.as_ref().map(|(_, scores)| scores));
-                Opinions { whole: &self.opinions[..stage], halfway: scores.and_then(Option::as_ref) }
-            }
-        }
-    }
 }
 
 fn files_of(network: Network) -> [String; 2] {
@@ -90,18 +60,14 @@ impl Stage {
         self.middle_head.iter().for_each(|head| files.write(&middle_file, &head.to_tensors()));
     }
 
-    /// Takes the window through the next half of this stage's network.
-    pub fn hear_more(&self, speech: &[f32], tokens: &[Token], heard: &mut Heard, threads: Threads) {
-        let Some((halfway, middle_scores)) = heard.halfway.take() else {
-            let halfway = self.whisper.read_halfway(speech, threads);
-            let scores = self.middle_head.as_ref().map(|head| head.scores(halfway.middle().view()));
-            heard.halfway = Some((halfway, scores));
-            return;
-        };
-        let reading = self.whisper.read_on(halfway, threads);
-        let (logits, head_scores) =
-            (logits_of(&self.whisper, tokens, reading.state.view()), self.head.scores(reading.state.view()));
-        heard.opinions.push(Opinion { logits, corrections: self.corrections.clone(), head_scores, middle_scores });
+    pub fn hear(&self, speech: &[f32], tokens: &[Token], heard: &mut Heard, threads: Threads) {
+        let reading = self.whisper.read_with(speech, threads);
+        heard.opinions.push(Opinion {
+            logits: logits_of(&self.whisper, tokens, reading.state.view()),
+            corrections: self.corrections.clone(),
+            head_scores: self.head.scores(reading.state.view()),
+            middle_scores: self.middle_head.as_ref().map(|head| head.scores(reading.middle().view())),
+        });
         heard.readings.push(reading);
     }
 }

@@ -153,7 +153,9 @@ fn bootstrap(claims: &Claims, trials: usize) -> Option<[f64; 2]> {
     let mut rates: Vec<f64> = (0..BOOTSTRAP_ROUNDS).map(resample).collect::<Option<_>>()?;
     rates.sort_by(f64::total_cmp);
     let tail = BOOTSTRAP_ROUNDS / 40;
-    Some([rates[tail], rates[BOOTSTRAP_ROUNDS - 1 - tail]])
+    // Resampling finds no errors where there were none, but a rate up to this could have given none by luck.
+    let unseen = 1.0 - 0.025f64.powf(1.0 / trials as f64);
+    Some([rates[tail], rates[BOOTSTRAP_ROUNDS - 1 - tail].max(unseen)])
 }
 
 fn average_cost(trials: &[&Judged], ratios: &[Vec<f64>]) -> Option<f64> {
@@ -209,5 +211,8 @@ mod tests {
         assert!(metrics.languages[1].accuracy == 0.5 && metrics.languages[1].eer.unwrap() < 1e-9);
         let [Confusion { language, taken_for: Some(taken_for), trials: 1 }] = &metrics.confusions[..] else { panic!() };
         assert_eq!((language.as_str(), taken_for.as_str()), ("es", "en"));
+
+        let [low, high] = Metrics::new(3.0, &candidates, &[&trials[0], &trials[3]]).pooled_eer_interval.unwrap();
+        assert!(low == 0.0 && (high - 0.842).abs() < 1e-3, "two right answers prove little: {low} to {high}");
     }
 }

@@ -80,9 +80,14 @@ impl Gate {
         }
     }
 
+    /// The position that the audio has reached.
+    pub fn pushed(&self) -> u64 {
+        self.next_start + (self.recent.len() - OVERLAP_SAMPLES) as u64 - self.to_skip
+    }
+
     /// Drops the speech that is waiting, and listens afresh from this sample, unless it has come already.
     pub fn skip_to(&mut self, position: u64) {
-        let pushed = self.next_start + (self.recent.len() - OVERLAP_SAMPLES) as u64 - self.to_skip;
+        let pushed = self.pushed();
         if position > pushed {
             let clock = std::mem::take(&mut self.clock);
             *self = Self { to_skip: position - pushed, needed: self.needed, clock, ..Self::starting_at(position) };

@@ -1,5 +1,6 @@
 //! One channel of one call: samples in, reports out. A mode chooses which speech is scored, and when.
 
+mod coverage;
 mod ear;
 mod findings;
 mod options;

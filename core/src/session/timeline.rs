@@ -1,4 +1,4 @@
-//! The stretches of a tracked call that are over, and the answer for the call as a whole.
+//! The stretches of a call that have been judged, and the answer for the call as a whole.
 
 use std::collections::BTreeMap;
 

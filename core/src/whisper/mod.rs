@@ -20,7 +20,6 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
 pub use self::checkpoint::Excerpt;
 use self::layout::Weights;
-pub(crate) use self::reading::Halfway;
 pub use self::reading::Reading;
 pub(crate) use self::threads::Threads;
 use crate::error::{Error, Result, fail};
@@ -104,7 +103,7 @@ impl Whisper {
             Weights::new(network, weights).is_some() && crc32fast::hash(weights) == u32::from_le_bytes(checksum)
         });
         if !is_whole {
-            fail!(Model, "{} is damaged; `dialtongue models pull` gets it again", path.display());
+            fail!(Model, "{} is damaged; delete it to have it fetched again, or put a good copy there", path.display());
         }
         Ok(Self { network, file, silent_positions: MOST_SILENT_POSITIONS })
     }
@@ -129,17 +128,13 @@ impl Whisper {
 
     /// What the network makes of up to 10 s of 8 kHz speech.
     pub fn read(&self, speech: &[f32]) -> Reading {
-        self.read_on(self.read_halfway(speech, Threads::ONE), Threads::ONE)
+        self.read_with(speech, Threads::ONE)
     }
 
-    pub(crate) fn read_halfway(&self, speech: &[f32], threads: Threads) -> Halfway {
+    pub(crate) fn read_with(&self, speech: &[f32], threads: Threads) -> Reading {
         let (rows, attended) = self.first_layers(speech, threads);
         let [pooled, attended] = [normalised(self.spoken(&rows)).view(), self.spoken(&attended)]
             .map(|frames| frames.sum_axis(Axis(0)) / frames.nrows().max(1) as f32);
-        Halfway { rows, pooled, attended }
-    }
-
-    pub(crate) fn read_on(&self, Halfway { rows, pooled, attended }: Halfway, threads: Threads) -> Reading {
         let weights = self.weights();
         let (rows, _) = encoder::apply(&weights.encoder[self.network.middle_layer()..], rows, threads);
         Reading { state: decoder::step(&weights, weights.encoder_norm.apply(rows.view()).view()), pooled, attended }

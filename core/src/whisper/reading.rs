@@ -1,6 +1,6 @@
 //! What a pass through a network leaves of a window of speech.
 
-use ndarray::{Array1, Array2, Axis, concatenate};
+use ndarray::{Array1, Axis, concatenate};
 
 /// Summaries of a window of speech. The last two say more about a language that Whisper lacks.
 #[derive(Clone)]
@@ -30,19 +30,5 @@ impl Reading {
         let width = values.len() / Self::PARTS.len();
         let [state, pooled, attended] = std::array::from_fn(|part| values[part * width..][..width].to_vec().into());
         Self { state, pooled, attended }
-    }
-}
-
-/// A pass that has got as far as the middle layer, and may go on.
-pub struct Halfway {
-    pub(super) rows: Array2<f32>,
-    pub(super) pooled: Array1<f32>,
-    pub(super) attended: Array1<f32>,
-}
-
-impl Halfway {
-    /// The same as [`Reading::middle`] will be.
-    pub fn middle(&self) -> Array1<f32> {
-        concatenate![Axis(0), self.pooled, self.attended]
     }
 }

@@ -77,6 +77,7 @@ fn a_damaged_or_newer_model_is_refused_at_start() {
             None => std::fs::remove_file(path).unwrap(),
         }
         run(&mut server_command(&["--model", &model, "--listen", "127.0.0.1:0"]), &[]).exits(1, cause);
+        run(&mut server_command(&["--model", &model, "--check-config"]), &[]).exits(2, cause);
     }
 }
 

@@ -74,6 +74,18 @@ fn route_skips_gives_up_and_keeps_channels_in_order() {
 }
 
 #[test]
+fn sample_weighs_each_language_by_its_speech_and_not_by_its_pauses() {
+    let scratch = Scratch::default();
+    let model = &invented_model(&scratch);
+    let (halting, fluent) =
+        ([invented_speech(1, 1, 5), vec![0; 80_000]].concat().repeat(40), invented_speech(2, 1, 520));
+    for call in [[&halting[..], &fluent].concat(), [&fluent[..], &halting].concat()] {
+        let result = identify_bytes(&["--model", model, "--mode", "sample"], &wav(&[&call])).json();
+        assert_eq!(result["language"], "qab", "{result}");
+    }
+}
+
+#[test]
 fn sample_spreads_its_windows_over_the_speech() {
     let scratch = Scratch::default();
     let model = &invented_model(&scratch);
@@ -104,17 +116,29 @@ fn a_call_is_drawn_in_the_terminal_and_plotted() {
     assert!(svg.contains("&lt;b&gt;&amp;.wav") && svg.contains("\nqaa\n") && svg.contains("\nqab\n"), "{svg}");
 }
 
+fn spoken(language: &str, seconds: usize) -> Vec<i16> {
+    let folder = speech_set("fleurs").replace("fleurs.csv", &format!("audio/fleurs/{language}"));
+    let mut samples = Vec::new();
+    for path in dialtongue_core::corpus::audio_files(folder.as_ref()) {
+        samples.extend(decoded(path.unwrap()).iter().map(|sample| (sample * 32_767.0) as i16));
+    }
+    samples[..seconds * 8_000].to_vec()
+}
+
+#[test]
+#[ignore = "needs the Whisper weights and the speech sets"]
+fn sample_does_not_blend_two_languages_into_a_third() {
+    let call = wav(&[&[spoken("es", 20), spoken("fr", 20), spoken("es", 20)].concat()]);
+    let sample =
+        |more: &[&str]| identify_bytes(&[&["--model", "fast", "--mode", "sample"], more].concat(), &call).json();
+    let result = sample(&["--languages", "en,es,de,fr"]);
+    assert!(result["language"] == "es" && result["unknown_probability"].as_f64().unwrap() < 0.1, "{result}");
+    assert_eq!(sample(&[])["scores"][0]["language"], "es");
+}
+
 #[test]
 #[ignore = "needs the Whisper weights and the speech sets"]
 fn the_networks_place_a_switch_and_spend_little_while_nothing_changes() {
-    let spoken = |language: &str, seconds: usize| {
-        let folder = speech_set("fleurs").replace("fleurs.csv", &format!("audio/fleurs/{language}"));
-        let mut samples = Vec::new();
-        for path in dialtongue_core::corpus::audio_files(folder.as_ref()) {
-            samples.extend(decoded(path.unwrap()).iter().map(|sample| (sample * 32_767.0) as i16));
-        }
-        samples[..seconds * 8_000].to_vec()
-    };
     let call = wav(&[&[spoken("de", 15), ringback(6), spoken("fr", 45)].concat()]);
     let result = identify_bytes(&["--model", "auto", "--raw-scores"], &call).json();
     assert_eq!(json!([result["language"], languages(&result)]), json!(["fr", ["de", "fr"]]));

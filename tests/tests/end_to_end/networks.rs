@@ -79,19 +79,18 @@ fn the_larger_network_is_asked_only_when_the_smaller_is_unsure() {
     let folders = ["de", "ca", "ko", "pl"].map(|language| format!("{folder}/{language}"));
     let [auto, fast] = ["auto", "fast"].map(|model| {
         let options =
-            ["identify", "--json", "--raw-scores", "--max-seconds", "3", "--threshold", "0.9", "--model", model];
+            ["identify", "--json", "--raw-scores", "--max-seconds", "3", "--threshold", "0.92", "--model", model];
         cli(&[&options[..], &folders.each_ref().map(String::as_str)].concat()).succeeds().json_lines()
     });
-    let mut depths = std::collections::BTreeSet::new();
+    let mut kinds = std::collections::BTreeSet::new();
     for (auto, fast) in auto.iter().zip(&fast) {
-        let is_asked = auto["scores"][0]["log_likelihood"] != fast["scores"][0]["log_likelihood"];
-        assert_eq!(is_asked, fast["outcome"] != "identified");
-        // Its own logits come only at its end, so it was left halfway if there are none.
-        let is_finished = windows_by_network(auto) == [1, 1];
-        assert!(is_finished || auto["outcome"] == "identified");
-        depths.insert((is_asked, is_finished));
+        let is_asked = windows_by_network(auto) == [1, 1];
+        let (best, unknown) = (&fast["scores"][0]["probability"], &fast["unknown_probability"]);
+        assert_eq!(is_asked, best.as_f64().unwrap() < 0.96 || unknown.as_f64().unwrap() > 0.04, "{fast}");
+        assert_eq!(is_asked, auto["scores"][0]["log_likelihood"] != fast["scores"][0]["log_likelihood"]);
+        kinds.insert(is_asked);
     }
-    assert_eq!(depths, [(false, false), (true, false), (true, true)].into());
+    assert_eq!(kinds.len(), 2);
 }
 
 #[test]

@@ -83,6 +83,7 @@ fn a_folder_made_from_local_checkpoints_needs_no_network_or_cache() {
     weights[1_000_000] ^= 1;
     there.write("offline/whisper-base-1.int8", weights);
     identify(&there, &folder).exits(1, "whisper-base-1.int8 is damaged");
+    run(&mut server_command(&["--model", &folder, "--check-config"]), &[]).exits(2, "whisper-base-1.int8 is damaged");
 
     here.write("cache/whisper-base-1.int8", "cut short");
     identify(&here, "fast").exits(1, "is damaged");

@@ -7,7 +7,7 @@ use ndarray::{Array1, Array2, ArrayView1, Axis};
 
 use crate::cascade::Cascade;
 use crate::cascade::examples::Example;
-use crate::cascade::fusion::{Opinion, Opinions};
+use crate::cascade::fusion::Opinion;
 use crate::corpus::Clip;
 use crate::error::{Error, Result, fail};
 use crate::model::Tensors;
@@ -32,9 +32,8 @@ pub fn voice_of(clip: &Clip) -> u16 {
 
 impl Memory {
     pub(in crate::cascade) fn new(cascade: &Cascade, example: Example, opinions: &[Opinion]) -> Self {
-        let fuse = |stages| {
-            cascade.fuse(Opinions::of(&opinions[..stages]), example.seconds).iter().map(|&value| value as f32).collect()
-        };
+        let fuse =
+            |stages| cascade.fuse(&opinions[..stages], example.seconds).iter().map(|&value| value as f32).collect();
         Self { untaught: (1..=opinions.len()).map(fuse).collect(), example, voice: 0 }
     }
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::memory::{self, Memory};
 use super::{Lesson, fit, forecast, line};
 use crate::cascade::examples::{self, Example, LEAST_SAMPLES, WINDOW_SECONDS};
-use crate::cascade::{Cascade, Depth, Heard};
+use crate::cascade::{Cascade, Heard};
 use crate::corpus::{self, Clip, Skipped};
 use crate::error::{Result, fail};
 use crate::train::{Piece, Plan, Survey, Trained};
@@ -124,7 +124,7 @@ fn remember(pupil: &Cascade, piece: &Piece, language: usize) -> Result<Vec<Memor
     let windows = speech.par_chunks(speech.len().div_ceil(count));
     let remember = |speech: Vec<f32>| {
         let mut heard = Heard::default();
-        pupil.hear(&speech, &mut heard, Depth::Through(pupil.stages.len() - 1), Threads::ONE);
+        pupil.hear(&speech, &mut heard, pupil.stages.len(), Threads::ONE);
         let (fold, seconds) = (piece.role.fold, seconds_in(speech.len() as u64));
         let example = Example { language, fold, seconds, readings: heard.readings };
         Memory { voice: memory::voice_of(&piece.clip), ..Memory::new(pupil, example, &heard.opinions) }
