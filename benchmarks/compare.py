@@ -32,11 +32,11 @@ def identify(model: str, clips: list[Clip], seconds: float, candidates: Sequence
     return [CLI, "identify", "--json", *options, *(clip.path for clip in clips)]
 
 
-def accuracy(system: str | Peer, clips: list[Clip], seconds: float, candidates: Sequence[str], *more: str) -> float:
+def accuracy(system: str | Peer, clips: list[Clip], seconds: float, candidates: Sequence[str]) -> float:
     if isinstance(system, Peer):
         rankings = [system.ranking(clip.path, seconds) for clip in clips]
     else:
-        lines = run(*identify(system, clips, seconds, candidates, *more)).splitlines()
+        lines = run(*identify(system, clips, seconds, candidates)).splitlines()
         rankings = [[score["language"] for score in json.loads(line)["scores"]] for line in lines]
     tops = (next((tag for tag in ranking if not candidates or tag in candidates), None) for ranking in rankings)
     return statistics.mean(top == clip.language for top, clip in zip(tops, clips, strict=True))
@@ -133,13 +133,12 @@ def compare_long_calls(yardstick: list[Clip], peer: Peer) -> None:
     own = {tag: [clip for clip in yardstick if clip.language == tag] for tag in CANDIDATES}
     calls = [saved(f"long/{tag}", joined(clips, 180), tag) for tag, clips in own.items()]
     window = cpu_ms(peer, calls, seconds=30)
-    print_row(f"{len(calls)} recordings of 3 min", "CPU", "Of the peer's one window", "Of its six", "Right")
-    print_row("peer, base, one window", f"{window:.0f} ms", "", "", f"{accuracy(peer, calls, 30, CANDIDATES):.1%}")
+    print_row(f"{len(calls)} recordings of 3 min", "CPU", "Of the peer's one window", "Of its six")
+    print_row("peer, base, one window", f"{window:.0f} ms")
     for mode, candidates in itertools.product(("track", "sample", "route"), (CANDIDATES, [])):
         cpu = cpu_ms("auto", calls, candidates, 180, "--mode", mode)
-        right = accuracy("auto", calls, 180, candidates, "--mode", mode)
         name = f"`{mode}`" + ("" if candidates else ", no candidates")
-        print_row(name, f"{cpu:.0f} ms", f"{cpu / window:.2f}", f"{cpu / window / 6:.2f}", f"{right:.1%}")
+        print_row(name, f"{cpu:.0f} ms", f"{cpu / window:.2f}", f"{cpu / window / 6:.2f}")
 
 
 def main() -> None:

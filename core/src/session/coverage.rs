@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use crate::seconds_in;
 
+/// A shorter run would miss the pauses between one party's turns.
+const LEAST_RUN_SECONDS: f64 = 20.0;
+
 /// The audio between two skips.
 struct Run {
     seconds: Range<f64>,
@@ -28,6 +31,11 @@ pub struct Coverage {
 }
 
 impl Coverage {
+    /// Whether the present run, if it ended at this time, would show how full of speech the audio is.
+    pub fn is_long_enough(&self, seconds: f64) -> bool {
+        seconds - self.resumed_seconds >= LEAST_RUN_SECONDS
+    }
+
     /// Notes that this audio is not listened to, after `position` samples of speech were.
     pub fn skip(&mut self, seconds: Range<f64>, position: u64) {
         let speech = self.runs.last().map_or(0, |run| run.speech.end)..position;

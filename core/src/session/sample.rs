@@ -20,8 +20,6 @@ const MOST_KEPT: usize = 12;
 const JUDGED: usize = 3;
 /// How many of those may be given to the costlier scorers.
 const MOST_STUDIED: usize = 2;
-/// The log Bayes factor from which two windows are taken to be in different languages.
-const APART_FROM: f64 = 2.0;
 
 struct Window {
     speech: Vec<f32>,
@@ -47,7 +45,7 @@ impl Sample {
             let start = ear.now() - speech.len() as u64;
             let start_seconds = clock.start_seconds(start);
             if speech.is_empty() || start_seconds < self.next_start_seconds() {
-                return;
+                return self.skip_to_next(ear);
             }
             if self.windows.len() == MOST_KEPT {
                 self.thin();
@@ -57,13 +55,14 @@ impl Sample {
         let window = self.windows.last_mut().expect("one is open");
         window.speech.extend(speech);
         window.seconds.end = clock.end_seconds(ear.now());
-        if is_full(window) {
-            let end_seconds = window.seconds.end;
-            let next_start = (self.next_start_seconds() * SECOND as f64) as u64;
-            if next_start >= ear.gate.needed + LEAST_SKIP_SAMPLES {
-                self.coverage.skip(end_seconds..seconds_in(next_start), ear.now());
-                ear.gate.skip_to(next_start);
-            }
+    }
+
+    fn skip_to_next(&mut self, ear: &mut Ear) {
+        let (now_seconds, next_start) =
+            (ear.gate.clock.end_seconds(ear.now()), (self.next_start_seconds() * SECOND as f64) as u64);
+        if self.coverage.is_long_enough(now_seconds) && next_start >= ear.gate.needed + LEAST_SKIP_SAMPLES {
+            self.coverage.skip(now_seconds..seconds_in(next_start), ear.now());
+            ear.gate.skip_to(next_start);
         }
     }
 
@@ -124,12 +123,12 @@ impl Sample {
     }
 }
 
-/// Only windows that could be in one language are added up, since a sum over two can favour a third between them.
+/// Only windows that are probably in one language are added up, since a sum over two can favour a third between them.
 fn pooled(judge: &Judge, windows: &[(Window, u64)], parts: &[Evidence]) -> Timeline {
     let (mut timeline, mut groups) = (Timeline::default(), Vec::<(Evidence, u64)>::new());
     for ((window, count), part) in windows.iter().zip(parts).filter(|(_, part)| part.frames > 0) {
         let samples = count * window.speech.len() as u64;
-        match groups.iter_mut().find(|(group, _)| judge.surprise(group, part) < APART_FROM) {
+        match groups.iter_mut().find(|(group, _)| judge.surprise(group, part) < 0.0) {
             Some(group) => *group = (group.0.plus(part), group.1 + samples),
             None => groups.push((part.clone(), samples)),
         }

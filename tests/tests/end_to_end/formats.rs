@@ -235,7 +235,7 @@ fn an_mp3_is_read_to_its_end_whatever_its_header_says() {
 #[ignore = "needs ffmpeg and sox"]
 fn sample_keeps_true_times_in_each_form_that_it_passes_over() {
     let (scratch, server) = (Scratch::default(), Server::start(&[]));
-    let speech = samples_of("es-1.wav").repeat(40);
+    let speech = samples_of("es-1.wav").repeat(60);
     let source = scratch.write("source.wav", wav(&[&speech]));
     let names = ["mu.wav", "sox-gsm.wav", "a.sph", "a.flac", "bare.mp3", "a.ogg", "narrow.m4a", "a.g722"];
     let opus = ["a.opus", "a.webm"].map(|name| (name, "ffmpeg -b:a 24k -compression_level 0"));

@@ -78,7 +78,7 @@ fn sample_weighs_each_language_by_its_speech_and_not_by_its_pauses() {
     let scratch = Scratch::default();
     let model = &invented_model(&scratch);
     let (halting, fluent) =
-        ([invented_speech(1, 1, 5), vec![0; 80_000]].concat().repeat(40), invented_speech(2, 1, 520));
+        ([invented_speech(1, 1, 5), vec![0; 200_000]].concat().repeat(40), invented_speech(2, 1, 520));
     for call in [[&halting[..], &fluent].concat(), [&fluent[..], &halting].concat()] {
         let result = identify_bytes(&["--model", model, "--mode", "sample"], &wav(&[&call])).json();
         assert_eq!(result["language"], "qab", "{result}");
