@@ -68,7 +68,7 @@ pub fn fit(
             stage.corrections[english] = 0.0;
         }
         let (network, silent_positions) = (stage.whisper.network(), SILENT_POSITIONS);
-        settings.stages.push(StageSettings { network, silent_positions, has_middle_head: true, fusion });
+        settings.stages.push(StageSettings { network, silent_positions, fusion });
         stages.push(stage);
         progress.step();
     }
@@ -87,25 +87,20 @@ fn fit_stage(
     census: &Census,
 ) -> Result<(Stage, Vec<Opinion>)> {
     let states = Vec::from_iter(examples.iter().map(|example| example.readings[index].state.view()));
-    let middles = Vec::from_iter(examples.iter().map(|example| example.readings[index].middle()));
     let fit_without = |fold| {
-        let kept = || examples.iter().enumerate().filter(|(_, example)| example.fold != fold);
-        let head = Head::fit(&Vec::from_iter(kept().map(|(at, own)| (own.language, states[at]))), tokens.len())?;
-        let middles = Vec::from_iter(kept().map(|(at, own)| (own.language, middles[at].view())));
-        Ok((head, Head::fit_mixed(&middles, tokens.len())?))
+        let kept = examples.iter().zip(&states).filter(|(example, _)| example.fold != fold);
+        Head::fit(&Vec::from_iter(kept.map(|(example, &state)| (example.language, state))), tokens.len())
     };
-    // There is no fold with the last number, so those heads are fitted on everything.
+    // There is no fold with the last number, so that head is fitted on everything.
     let mut heads: Vec<_> = (0..=FOLDS).into_par_iter().map(fit_without).collect::<Result<_>>()?;
     let logits = Vec::from_iter(states.iter().map(|&state| logits_of(&whisper, tokens, state)));
     let corrections = census.corrections(examples, &logits);
     let opinion = |(at, logits): (usize, Array1<f32>)| {
-        let (head, middle_head) = &heads[examples[at].fold];
-        let (head_scores, middle_scores) = (head.scores(states[at]), Some(middle_head.scores(middles[at].view())));
-        Opinion { logits, corrections: corrections.clone(), head_scores, middle_scores }
+        let head_scores = heads[examples[at].fold].scores(states[at]);
+        Opinion { logits, corrections: corrections.clone(), head_scores }
     };
     let opinions = logits.into_iter().enumerate().map(opinion).collect();
-    let (head, middle_head) = heads.swap_remove(FOLDS);
-    Ok((Stage { whisper, head, middle_head: Some(middle_head), corrections }, opinions))
+    Ok((Stage { whisper, head: heads.swap_remove(FOLDS), corrections }, opinions))
 }
 
 /// A few examples of each language, with what heads that never heard their speakers made of them.

@@ -15,8 +15,6 @@ pub struct Opinion {
     pub logits: Array1<f32>,
     pub corrections: Array1<f32>,
     pub head_scores: Array1<f32>,
-    /// From the head on its middle layer, if it has one.
-    pub middle_scores: Option<Array1<f32>>,
 }
 
 /// What the first step weighs: a row for each language, and a column for each weight.
@@ -25,10 +23,7 @@ pub fn terms_among_all(opinions: &[Opinion]) -> DMatrix<f64> {
 }
 
 pub fn terms_among_trained(opinions: &[Opinion]) -> DMatrix<f64> {
-    let terms = opinions
-        .iter()
-        .flat_map(|own| [&own.logits, &own.corrections, &own.head_scores].into_iter().chain(&own.middle_scores));
-    columns(terms.collect())
+    columns(opinions.iter().flat_map(|own| [&own.logits, &own.corrections, &own.head_scores]).collect())
 }
 
 fn columns(arrays: Vec<&Array1<f32>>) -> DMatrix<f64> {
@@ -54,10 +49,10 @@ pub fn sharpness(seconds: f64, exponent: f64) -> f64 {
 }
 
 impl Fusion {
-    pub fn suits(&self, networks: usize, middle_heads: usize) -> bool {
+    pub fn suits(&self, networks: usize) -> bool {
         self.english_lean.abs() < 1e6
             && self.length_exponent.abs() < 10.0
-            && [(&self.weights_among_all, 2 * networks), (&self.weights_among_trained, 3 * networks + middle_heads)]
+            && [(&self.weights_among_all, 2 * networks), (&self.weights_among_trained, 3 * networks)]
                 .iter()
                 .all(|(weights, count)| weights.len() == *count && weights.iter().all(|weight| weight.abs() < 1e6))
     }
@@ -110,7 +105,6 @@ mod tests {
             logits: array![0.3f32, 0.1, 0.6, 0.3].ln(),
             corrections: Array1::zeros(4),
             head_scores: array![1.0f32, 1.0, 1.0, 2.0].ln() + 50.0,
-            middle_scores: None,
         };
         let fused = fusion.apply(&[opinion], 3.0, Some(1), |language| language != 2, |language| language != 3);
         for (fused, expected) in fused.iter().zip([0.05, 0.25, 0.6, 0.1]) {

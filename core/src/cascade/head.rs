@@ -8,8 +8,6 @@ use crate::model::Tensors;
 
 /// How far the covariance is moved towards a multiple of the identity.
 const SHRINKAGE: f32 = 0.15;
-/// The same, towards its own diagonal.
-const SHRINKAGE_OF_MIXED: f32 = 0.4;
 
 #[derive(Clone)]
 pub struct Head {
@@ -22,24 +20,6 @@ pub struct Head {
 impl Head {
     /// From states, each with the position of its language.
     pub fn fit(examples: &[(usize, ArrayView1<f32>)], languages: usize) -> Result<Self> {
-        Self::fit_with(examples, languages, |covariance| {
-            let sphere = covariance.diag().sum() / covariance.nrows() as f32 * Array2::eye(covariance.nrows());
-            (1.0 - SHRINKAGE) * covariance + SHRINKAGE * sphere
-        })
-    }
-
-    /// The same, for values that are not all on one scale.
-    pub fn fit_mixed(examples: &[(usize, ArrayView1<f32>)], languages: usize) -> Result<Self> {
-        Self::fit_with(examples, languages, |covariance| {
-            (1.0 - SHRINKAGE_OF_MIXED) * covariance + SHRINKAGE_OF_MIXED * Array2::from_diag(&covariance.diag())
-        })
-    }
-
-    fn fit_with(
-        examples: &[(usize, ArrayView1<f32>)],
-        languages: usize,
-        shrink: fn(&Array2<f32>) -> Array2<f32>,
-    ) -> Result<Self> {
         let width = examples.first().map_or(0, |(_, state)| state.len());
         let (mut counts, mut means) = (Array1::<f32>::zeros(languages), Array2::<f32>::zeros((languages, width)));
         for (language, state) in examples {
@@ -57,7 +37,8 @@ impl Head {
         let centre = known.dot(&means) / known.sum();
         let offsets = (means - &centre) * &known.insert_axis(Axis(1));
 
-        let shrunken = shrink(&covariance);
+        let shrunken =
+            (1.0 - SHRINKAGE) * &covariance + SHRINKAGE * covariance.diag().sum() / width as f32 * Array2::eye(width);
         let Some(factors) = DMatrix::from_fn(width, width, |row, column| f64::from(shrunken[(row, column)])).cholesky()
         else {
             fail!(Data, "there are too few different recordings to fit a head");

@@ -18,10 +18,7 @@ pub struct Settings {
 impl Settings {
     /// Whether each fusion has a weight for each of its terms.
     pub(super) fn are_consistent(&self) -> bool {
-        let suits = |(before, stage): (usize, &StageSettings)| {
-            let middle_heads = self.stages[..=before].iter().filter(|stage| stage.has_middle_head).count();
-            stage.fusion.suits(before + 1, middle_heads)
-        };
+        let suits = |(before, stage): (usize, &StageSettings)| stage.fusion.suits(before + 1);
         !self.stages.is_empty() && self.stages.iter().enumerate().all(suits)
     }
 
@@ -37,8 +34,6 @@ pub struct StageSettings {
     /// The silence after the speech that the heads were fitted with, in steps of 20 ms.
     #[serde(default = "one_second")]
     pub(super) silent_positions: usize,
-    #[serde(default)]
-    pub(super) has_middle_head: bool,
     /// Of this stage's network and all before it.
     #[serde(flatten)]
     pub(super) fusion: Fusion,

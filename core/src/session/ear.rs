@@ -10,10 +10,6 @@ use crate::score::Evidence;
 use crate::whisper::Threads;
 use crate::{Language, Outcome, Segment};
 
-/// A cheaper scorer's answer stands only below this risk. Stopping at the threshold itself would pick out its
-/// confident mistakes: in cross-validation, 2.1% of `auto`'s answers were wrong that way, against 1.7%.
-const MOST_RISK_WITHOUT_STUDY: f64 = 0.5;
-
 /// Turns evidence into decisions.
 pub struct Judge {
     pub engine: Arc<dyn Engine>,
@@ -34,10 +30,6 @@ impl Judge {
 
     pub fn is_sure(&self, evidence: &Evidence) -> bool {
         self.decide(evidence).is_some_and(|decision| decision.risk <= self.most_risk)
-    }
-
-    pub fn needs_no_study(&self, evidence: &Evidence) -> bool {
-        self.decide(evidence).is_some_and(|decision| decision.risk <= self.most_risk.min(MOST_RISK_WITHOUT_STUDY))
     }
 
     pub fn is_sure_without_favour(&self, evidence: &Evidence) -> bool {
@@ -120,6 +112,6 @@ impl Ear {
 
     /// The evidence of as many scorers as it takes to be sure, given what is `known` already.
     pub fn study(&mut self, span: Range<u64>, known: &Evidence) -> Evidence {
-        self.listener.judge(span, &|evidence| self.judge.needs_no_study(&known.plus(evidence)))
+        self.listener.judge(span, &|evidence| self.judge.is_sure(&known.plus(evidence)))
     }
 }

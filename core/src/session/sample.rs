@@ -114,7 +114,7 @@ impl Sample {
         let mut parts: Vec<_> =
             heard.iter_mut().map(|(listener, span)| listener.judge(span.clone(), &|_| true)).collect();
         for (index, (listener, span)) in heard.iter_mut().enumerate().take(MOST_STUDIED) {
-            if !judge.needs_no_study(&parts.iter().sum()) {
+            if !judge.is_sure(&parts.iter().sum()) {
                 parts[index] = listener.judge(span.clone(), &|_| false);
             }
         }

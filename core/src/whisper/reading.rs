@@ -1,6 +1,6 @@
 //! What a pass through a network leaves of a window of speech.
 
-use ndarray::{Array1, Axis, concatenate};
+use ndarray::Array1;
 
 /// Summaries of a window of speech. The last two say more about a language that Whisper lacks.
 #[derive(Clone)]
@@ -18,11 +18,6 @@ impl Reading {
 
     pub(crate) fn parts(&self) -> [&Array1<f32>; 3] {
         [&self.state, &self.pooled, &self.attended]
-    }
-
-    /// The summaries of the middle layer, end to end.
-    pub(crate) fn middle(&self) -> Array1<f32> {
-        concatenate![Axis(0), self.pooled, self.attended]
     }
 
     /// From the values of its parts, end to end.

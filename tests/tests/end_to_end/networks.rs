@@ -85,8 +85,7 @@ fn the_larger_network_is_asked_only_when_the_smaller_is_unsure() {
     let mut kinds = std::collections::BTreeSet::new();
     for (auto, fast) in auto.iter().zip(&fast) {
         let is_asked = windows_by_network(auto) == [1, 1];
-        let (best, unknown) = (&fast["scores"][0]["probability"], &fast["unknown_probability"]);
-        assert_eq!(is_asked, best.as_f64().unwrap() < 0.96 || unknown.as_f64().unwrap() > 0.04, "{fast}");
+        assert_eq!(is_asked, fast["outcome"] != "identified");
         assert_eq!(is_asked, auto["scores"][0]["log_likelihood"] != fast["scores"][0]["log_likelihood"]);
         kinds.insert(is_asked);
     }
