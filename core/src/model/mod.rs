@@ -6,6 +6,7 @@ mod tensors;
 
 use std::any::Any;
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -80,8 +81,9 @@ impl Model {
     /// model needs and does not hold.
     pub fn load_with(name_or_folder: &Path, locate: &dyn Fn(Network) -> Result<PathBuf>) -> Result<Arc<Self>> {
         let built_in = Self::built_in(name_or_folder);
-        let open = |network| {
-            Whisper::open(network, &own_weights(name_or_folder, network).map_or_else(|| locate(network), Ok)?)
+        let open = |network: Network| match name_or_folder.join(network.file_name()) {
+            own if built_in.is_none() && own.exists() => Whisper::open(network, &own),
+            _ => Whisper::open(network, &locate(network)?),
         };
         read(name_or_folder, |description, read_files| {
             let files = &read_files()?;
@@ -103,16 +105,14 @@ impl Model {
         read(name_or_folder, |description, _| description.languages().ok_or(Error::Model(NOT_FOR_LANGUAGES.into())))
     }
 
-    /// Fails if any of a model's own files is missing or damaged. Weights that it does not hold are not looked for.
+    /// Fails if a model's own files are missing or damaged. Weights that it does not hold are not looked for.
     pub fn check_files(name_or_folder: &Path) -> Result<()> {
-        read(name_or_folder, |_, read_files| {
-            read_files()?;
-            let held = |network| Some((network, own_weights(name_or_folder, network)?));
-            Network::ALL
-                .into_iter()
-                .filter_map(held)
-                .try_for_each(|(network, path)| Whisper::open(network, &path).map(drop))
-        })
+        let lacks_weights = Cell::new(false);
+        let loaded = Self::load_with(name_or_folder, &|network| {
+            lacks_weights.set(true);
+            fail!(Model, "it needs the weights of {network}")
+        });
+        if lacks_weights.get() { Ok(()) } else { loaded.map(drop) }
     }
 
     /// Fails if [`save`](Self::save) would, so that this is known before a long training run.
@@ -166,12 +166,6 @@ impl Model {
     pub fn scorers(&self) -> Vec<String> {
         self.engine.scorers()
     }
-}
-
-/// Where a model's folder holds a network, if it does.
-fn own_weights(name_or_folder: &Path, network: Network) -> Option<PathBuf> {
-    Some(name_or_folder.join(network.file_name()))
-        .filter(|own| Model::built_in(name_or_folder).is_none() && own.exists())
 }
 
 /// Writes a model's folder, with `others` beside the files that its manifest lists.
