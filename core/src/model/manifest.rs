@@ -13,8 +13,7 @@ use crate::{Language, cascade, mixtures, speaker};
 pub const FILE: &str = "model.toml";
 
 /// Covers the files and all that gives their numbers meaning: the features, the segmenters and
-/// the scoring rules. Released versions must go on loading. Version 2 adds a cascade's middle heads and
-/// its length of silence.
+/// the scoring rules. Released versions must go on loading. Version 2 adds a cascade's length of silence.
 const FORMAT_VERSION: u32 = 2;
 
 /// Which engine a model is for, and that engine's settings.
