@@ -12,6 +12,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .open_files(["dialtongue/v1/language_id.proto", "dialtongue/v1/speaker.proto"])?;
     let descriptors = PathBuf::from(std::env::var("OUT_DIR")?).join("descriptors.bin");
     std::fs::write(descriptors, compiler.encode_file_descriptor_set())?;
-    tonic_prost_build::configure().bytes(".").compile_fds(compiler.file_descriptor_set())?;
+    let generator = tonic_prost_build::configure().bytes(".").codec_path("crate::codec::LeanCodec");
+    generator.compile_fds(compiler.file_descriptor_set())?;
     Ok(())
 }

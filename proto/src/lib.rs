@@ -1,5 +1,6 @@
 //! Dialtongue's gRPC interface, and the conversions between its messages and the engine's types.
 
+mod codec;
 mod config;
 mod result;
 mod speaker;
