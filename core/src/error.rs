@@ -24,7 +24,7 @@ pub enum Error {
     /// A corpus or an ARPA file cannot be used.
     #[error("{0}")]
     Data(String),
-    /// No speaker of that name is enrolled.
+    /// No speaker of that name is enrolled, or a model's networks are not at hand.
     #[error("{0}")]
     Missing(String),
     /// A speaker of that name is already enrolled.

@@ -60,15 +60,17 @@ impl Mixtures {
             fail!(Model, "model.toml is damaged: its calibration does not suit its languages and scorers");
         }
         let slicer = files.read(SLICER_FILE, |tensors| Gmm::from_tensors(tensors, settings.features.shape().sliced))?;
-        let features = match (settings.features, settings.units) {
-            (FeatureKind::Mfcc, _) => Features::Mfcc,
-            (FeatureKind::Encoder, None) => Features::Encoder(Arc::new(EncoderFeatures::load(files, open)?)),
-            (FeatureKind::Encoder, Some(_)) => fail!(Model, "model.toml is damaged: ALISP units need mfcc features"),
-        };
+        if settings.features == FeatureKind::Encoder && settings.units.is_some() {
+            fail!(Model, "model.toml is damaged: ALISP units need mfcc features");
+        }
         let units = settings.units.map(|sets| Units::load(sets, files).map(Arc::new)).transpose()?;
         let members = settings.members().map(|member| member.load(files, &settings, &slicer, units.as_ref()));
         let (members, languages) = (members.collect::<Result<_>>()?, settings.languages.len());
         let scorers = Scorers { slicer: Arc::new(slicer), members, languages, features: settings.features };
+        let features = match settings.features {
+            FeatureKind::Mfcc => Features::Mfcc,
+            FeatureKind::Encoder => Features::Encoder(Arc::new(EncoderFeatures::load(files, open)?)),
+        };
         Ok(Self { settings, features, units, scorers, calibration })
     }
 }

@@ -24,6 +24,7 @@ pub use self::lesson::teach;
 use self::lesson::{Lesson, memory};
 use self::listener::CascadeListener;
 pub use self::settings::Settings;
+use self::settings::StageSettings;
 use self::stage::{Heard, Stage};
 use self::token::Token;
 use self::veto::Veto;
@@ -70,11 +71,16 @@ impl Cascade {
         let Some(tokens) = tokens.filter(|_| settings.are_consistent()) else {
             fail!(Model, "model.toml is damaged: its languages or weights do not suit its networks");
         };
-        let load = |stage| Stage::load(stage, &tokens, files, &open);
-        let stages = settings.stages.iter().map(load).collect::<Result<_>>()?;
+        let read_head = |stage: &StageSettings| Stage::read_head(stage.network, &tokens, files);
+        let heads: Vec<_> = settings.stages.iter().map(read_head).collect::<Result<_>>()?;
         let read_veto = |tensors: &Tensors| Veto::from_tensors(tensors, settings.stages[0].network.width());
         let veto = files.has(VETO_FILE).then(|| files.read(VETO_FILE, read_veto)).transpose()?;
         let lesson = settings.lesson.as_ref().map(|lesson| Lesson::load(lesson, &settings, files)).transpose()?;
+        let open = |(stage, (head, corrections)): (&StageSettings, _)| {
+            let whisper = Arc::new(open(stage.network)?.with_silence(stage.silent_positions));
+            Ok(Stage { whisper, head, corrections })
+        };
+        let stages = settings.stages.iter().zip(heads).map(open).collect::<Result<_>>()?;
         let (languages, memory) = (settings.all_languages(), files.packed(memory::FILE));
         Ok(Self { settings, languages, tokens, stages, veto, lesson, memory })
     }

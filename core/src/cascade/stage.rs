@@ -6,7 +6,6 @@ use ndarray::Array1;
 
 use super::fusion::Opinion;
 use super::head::Head;
-use super::settings::StageSettings;
 use super::token::{Token, logits_of};
 use crate::error::{Result, fail};
 use crate::model::Files;
@@ -33,22 +32,15 @@ fn file_of(network: Network) -> String {
 }
 
 impl Stage {
-    pub fn load(
-        settings: &StageSettings,
-        tokens: &[Token],
-        files: &Files,
-        open: impl Fn(Network) -> Result<Whisper>,
-    ) -> Result<Self> {
-        let network = settings.network;
-        let (head, corrections) = files.read(&file_of(network), |tensors| {
+    /// With the corrections.
+    pub fn read_head(network: Network, tokens: &[Token], files: &Files) -> Result<(Head, Array1<f32>)> {
+        files.read(&file_of(network), |tensors| {
             let head = Head::from_tensors(tensors, tokens.len(), network.width())?;
             if !tokens.iter().enumerate().all(|(language, token)| token.is_own || head.knows(language)) {
                 fail!(Model, "it lacks a language that Whisper lacks too");
             }
             Ok((head, tensors.get_shaped("corrections", tokens.len())?))
-        })?;
-        let whisper = Arc::new(open(network)?.with_silence(settings.silent_positions));
-        Ok(Self { whisper, head, corrections })
+        })
     }
 
     pub fn save(&self, files: &mut Files) {

@@ -6,7 +6,6 @@ mod tensors;
 
 use std::any::Any;
 use std::borrow::Cow;
-use std::cell::Cell;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -74,7 +73,7 @@ impl Model {
 
     /// Loads a built-in model or a folder that holds all that it needs.
     pub fn load(name_or_folder: impl AsRef<Path>) -> Result<Arc<Self>> {
-        Self::load_with(name_or_folder.as_ref(), &|network| fail!(Model, "it needs the weights of {network}"))
+        Self::load_with(name_or_folder.as_ref(), &|network| fail!(Missing, "it needs the weights of {network}"))
     }
 
     /// Loads a built-in model or a folder. `locate` is asked for each prepared network that the
@@ -107,12 +106,11 @@ impl Model {
 
     /// Fails if a model's own files are missing or damaged. Weights that it does not hold are not looked for.
     pub fn check_files(name_or_folder: &Path) -> Result<()> {
-        let lacks_weights = Cell::new(false);
-        let loaded = Self::load_with(name_or_folder, &|network| {
-            lacks_weights.set(true);
-            fail!(Model, "it needs the weights of {network}")
-        });
-        if lacks_weights.get() { Ok(()) } else { loaded.map(drop) }
+        // Each engine opens its networks last.
+        match Self::load(name_or_folder) {
+            Ok(_) | Err(Error::Missing(_)) => Ok(()),
+            Err(error) => Err(error),
+        }
     }
 
     /// Fails if [`save`](Self::save) would, so that this is known before a long training run.
@@ -200,5 +198,8 @@ pub fn read<T>(
     let manifest = read_file(manifest::FILE).and_then(|bytes| Manifest::parse(&bytes));
     manifest
         .and_then(|manifest| make(manifest.description, &|| Files::verified(&manifest.checksums, read_file)))
-        .map_err(|error| Error::Model(format!("cannot load the model {shown}: {error}")))
+        .map_err(|error| {
+            let kind = if matches!(error, Error::Missing(_)) { Error::Missing } else { Error::Model };
+            kind(format!("cannot load the model {shown}: {error}"))
+        })
 }

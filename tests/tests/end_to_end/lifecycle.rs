@@ -13,7 +13,11 @@ use tonic_health::pb::health_client::HealthClient;
 use crate::grpc::{audio, message};
 
 pub fn copy_of_classic(scratch: &Scratch, name: &str) -> String {
-    for entry in std::fs::read_dir(repository().join("core/models/classic")).unwrap().map(Result::unwrap) {
+    copy_of("classic", scratch, name)
+}
+
+fn copy_of(built_in: &str, scratch: &Scratch, name: &str) -> String {
+    for entry in std::fs::read_dir(repository().join("core/models").join(built_in)).unwrap().map(Result::unwrap) {
         scratch.write(&format!("{name}/{}", entry.file_name().display()), std::fs::read(entry.path()).unwrap());
     }
     scratch.path(name)
@@ -79,6 +83,17 @@ fn a_damaged_or_newer_model_is_refused_at_start() {
         run(&mut server_command(&["--model", &model, "--listen", "127.0.0.1:0"]), &[]).exits(1, cause);
         run(&mut server_command(&["--model", &model, "--check-config"]), &[]).exits(2, cause);
     }
+}
+
+#[test]
+fn check_config_reads_every_head_though_the_weights_are_elsewhere() {
+    let scratch = Scratch::default();
+    let model = copy_of("auto", &scratch, "model");
+    let check = || run(&mut server_command(&["--model", &model, "--check-config"]), &[]);
+    check().succeeds();
+    let manifest = std::fs::read_to_string(format!("{model}/model.toml")).unwrap();
+    scratch.write("model/model.toml", manifest.replace("\"head-whisper-small", "# "));
+    check().exits(2, "does not list head-whisper-small");
 }
 
 pub async fn open_call(server: &Server) -> (Sender<StreamIdentifyRequest>, Streaming<StreamIdentifyResponse>) {
