@@ -9,6 +9,8 @@ use crate::{Outcome, seconds_in};
 
 /// Each look is another chance to be wrong, so stopping early takes more than the threshold.
 pub const MOST_RISK: f64 = 1.0 / 3.0;
+/// From here on the networks take few more looks, and the threshold itself is enough.
+const THRESHOLD_FROM_SAMPLES: u64 = 4 * SECOND;
 /// A minor look is taken only if the last one came within this factor of the risk that stops the call.
 const NEAR: f64 = 4.0;
 /// Less speech seldom settles anything that the cheapest scorer leaves open.
@@ -76,8 +78,9 @@ impl Policy for Route {
         }
         let (judge, evidence) = (&ear.judge, self.stretch.evidence());
         if let Some(Decision { risk, outcome, .. }) = judge.decide(&evidence) {
+            let most_risk = if now >= THRESHOLD_FROM_SAMPLES && !ear.is_incremental() { 1.0 } else { MOST_RISK };
             // At first, any speech at all can pass for a language that the model favours.
-            let is_sure = risk <= MOST_RISK && (is_worth_study || judge.is_sure_without_favour(&evidence));
+            let is_sure = risk <= most_risk && (is_worth_study || judge.is_sure_without_favour(&evidence));
             self.is_over |= is_sure || (outcome == Outcome::UnknownLanguage && self.stretch.blocks_settled > 0);
             self.is_near = risk <= NEAR * MOST_RISK;
         }

@@ -15,18 +15,27 @@ use crate::seconds_in;
 /// Log Bayes factors for a switch: that keeps a doubt open, that drops one though another language
 /// leads, and that proves one.
 const DOUBT_FROM: f64 = -0.15;
-const SAME_BELOW: f64 = -1.5;
-const SWITCH_FROM: f64 = 1.25;
+const SAME_BELOW: f64 = -0.5;
+const SWITCH_FROM: f64 = 1.0;
+/// A probe that gives this much is studied at once.
+const STRONG_FROM: f64 = 1.25;
 /// A probe can speak against a switch by up to the log of the number of answers. One that does so
 /// by less than this share of that opens a doubt.
-const REASSURING_SHARE: f64 = 0.12;
-/// One odd phrase can pass for another language, so a switch needs one more for each second short of this.
+const REASSURING_SHARE: f64 = 0.2;
+/// A voice that has fooled the probes will do so again, so each false alarm raises that bar by this
+/// much, up to a limit. It sinks back a little at each probe.
+const WARINESS_PER_ALARM: f64 = 0.3;
+const MOST_WARINESS: f64 = 1.0;
+const WARINESS_KEPT: f64 = 0.95;
+/// One odd phrase can pass for another language, so a switch needs more for each second short of ample.
+const PROOF_PER_SECOND: f64 = 0.7;
 const AMPLE_SECONDS: f64 = 4.0;
+/// MFCC models go by the sound of the voice, which can mislead them for a whole sentence.
+const AMPLE_MFCC_SECONDS: f64 = 8.0;
 
 const OPENING_SAMPLES: u64 = 4 * SECOND;
 const PROBE_SAMPLES: u64 = 2 * SECOND;
 /// A doubt, and then a new language that is still unsure, is studied every second between these lengths.
-/// A strong doubt is studied at once.
 const FIRST_LOOK_SAMPLES: u64 = 3 * SECOND;
 const FRESH_SAMPLES: u64 = 5 * SECOND;
 /// A switch is put at the longest pause this near to the probe that noticed it.
@@ -52,6 +61,7 @@ pub struct Track {
     /// When `current` starts, once there has been a switch.
     switch_seconds: Option<f64>,
     doubt: Option<Doubt>,
+    wariness: f64,
     /// Of the speech after `current`. It serves only an update.
     preview: Evidence,
     wants_updates: bool,
@@ -83,8 +93,10 @@ impl Track {
         let probe = if is_scored { ear.glance(span.clone()) } else { Evidence::default() };
         let surprise = ear.judge.surprise(&self.current.evidence(), &probe);
         let reassuring = DOUBT_FROM.min(-REASSURING_SHARE * (ear.judge.question.answer_count() as f64).ln());
-        if surprise > reassuring && length >= SECOND {
-            self.open_doubt(ear, if surprise > SWITCH_FROM { PROBE_SAMPLES } else { FIRST_LOOK_SAMPLES });
+        let bar = reassuring + self.wariness.min(MOST_WARINESS);
+        self.wariness *= WARINESS_KEPT;
+        if surprise > bar && length >= SECOND {
+            self.open_doubt(ear, if surprise > STRONG_FROM { PROBE_SAMPLES } else { FIRST_LOOK_SAMPLES });
         } else {
             self.current.extend(span.end, &probe);
         }
@@ -127,7 +139,8 @@ impl Track {
             doubt.stretch.settle();
         }
 
-        let proof = SWITCH_FROM + (AMPLE_SECONDS - seconds_in(length)).max(0.0);
+        let ample_seconds = if ear.is_incremental() { AMPLE_MFCC_SECONDS } else { AMPLE_SECONDS };
+        let proof = SWITCH_FROM + PROOF_PER_SECOND * (ample_seconds - seconds_in(length)).max(0.0);
         if doubt.surprise > proof && length >= PROBE_SAMPLES && judge.leader(&evidence) != judge.leader(&before) {
             let (end_seconds, start_seconds) = doubt.boundary_seconds;
             let seconds =
@@ -136,6 +149,7 @@ impl Track {
             self.current = doubt.stretch;
         } else if is_same(&evidence) || is_last || doubt.stretch.blocks_settled == MOST_DOUBT_BLOCKS {
             self.current.extend(now, &evidence);
+            self.wariness += WARINESS_PER_ALARM;
         } else {
             let wait = match length {
                 _ if ear.is_incremental() => 0,

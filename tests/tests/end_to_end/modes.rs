@@ -116,13 +116,30 @@ fn a_call_is_drawn_in_the_terminal_and_plotted() {
     assert!(svg.contains("&lt;b&gt;&amp;.wav") && svg.contains("\nqaa\n") && svg.contains("\nqab\n"), "{svg}");
 }
 
+fn fleurs_folder(language: &str) -> String {
+    speech_set("fleurs").replace("fleurs.csv", &format!("audio/fleurs/{language}"))
+}
+
 fn spoken(language: &str, seconds: usize) -> Vec<i16> {
-    let folder = speech_set("fleurs").replace("fleurs.csv", &format!("audio/fleurs/{language}"));
     let mut samples = Vec::new();
-    for path in dialtongue_core::corpus::audio_files(folder.as_ref()) {
+    for path in dialtongue_core::corpus::audio_files(fleurs_folder(language).as_ref()) {
         samples.extend(decoded(path.unwrap()).iter().map(|sample| (sample * 32_767.0) as i16));
     }
     samples[..seconds * 8_000].to_vec()
+}
+
+#[test]
+#[ignore = "needs the Whisper weights and the speech sets"]
+fn route_wants_more_than_the_threshold_only_before_four_seconds() {
+    let folders = ["cs", "fi", "hu", "nl", "pl", "ro", "sv"].map(fleurs_folder);
+    let options = ["identify", "--json", "--model", "fast", "--mode", "route", "--languages", "cs,fi,hu,nl,pl,ro,sv"];
+    let results = cli(&[&options[..], &folders.each_ref().map(String::as_str)].concat()).succeeds().json_lines();
+    let least_sure = |seconds: &[f64]| {
+        let stopped = results.iter().filter(|result| seconds.iter().any(|&look| result["speech_seconds"] == look));
+        stopped.map(|result| result["scores"][0]["probability"].as_f64().unwrap()).reduce(f64::min).unwrap()
+    };
+    assert!(least_sure(&[1.0, 2.0, 3.0]) >= 0.973);
+    assert!((0.92..0.973).contains(&least_sure(&[4.0])), "{}", least_sure(&[4.0]));
 }
 
 #[test]
