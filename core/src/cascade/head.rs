@@ -6,7 +6,8 @@ use ndarray::{Array1, Array2, ArrayView1, Axis};
 use crate::error::{Result, fail};
 use crate::model::Tensors;
 
-/// How far the covariance is moved towards a multiple of the identity.
+/// How far the covariance is moved towards a multiple of the identity. More, or moving it towards its own diagonal,
+/// makes more errors in cross-validation.
 const SHRINKAGE: f32 = 0.15;
 
 #[derive(Clone)]
