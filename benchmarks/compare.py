@@ -22,6 +22,8 @@ from peer import Peer
 
 MODELS = ("auto", "fast")
 TIMED_CLIPS = 50
+# The systems take turns, since the first run may find its weights on disk and a shared machine's speed drifts.
+ROUNDS = 3
 # The peer's other sizes are run on every third clip.
 THINNING = 3
 
@@ -90,12 +92,15 @@ def compare_accuracy(speech: Path, parts: dict[str, list[Clip]], peer: Peer) -> 
 def compare_cost(yardstick: list[Clip], peers: list[Peer]) -> None:
     thinned, timed = yardstick[::THINNING], yardstick[:: len(yardstick) // TIMED_CLIPS][:TIMED_CLIPS]
     systems: dict[str, str | Peer] = {name: name for name in MODELS} | {peer.size: peer for peer in peers}
+    rounds = [{name: cpu_ms(system, timed) for name, system in systems.items()} for _ in range(ROUNDS)]
     points = {
-        name: (cpu_ms(system, timed), 1 - accuracy(system, thinned, 3, CANDIDATES)) for name, system in systems.items()
+        name: (statistics.median(times[name] for times in rounds), 1 - accuracy(system, thinned, 3, CANDIDATES))
+        for name, system in systems.items()
     }
     print_row("System", f"Errors, {len(thinned)} clips", "CPU per clip", "Base's CPU over this")
     for name, (cpu, errors) in points.items():
         print_row(name, f"{errors:.1%}", f"{cpu:.0f} ms", f"{points['base'][0] / cpu:.1f}")
+    print("Base's CPU over auto's, by round:", *(f"{times['base'] / times['auto']:.1f}" for times in rounds))
     draw(points, MODELS, ROOT / "docs" / "comparison.svg")
 
     for model in MODELS:
