@@ -16,9 +16,7 @@ use crate::seconds_in;
 /// leads, and that proves one.
 const DOUBT_FROM: f64 = -0.15;
 const SAME_BELOW: f64 = -0.5;
-const SWITCH_FROM: f64 = 1.0;
-/// A probe that gives this much is studied at once.
-const STRONG_FROM: f64 = 1.25;
+const SWITCH_FROM: f64 = 1.25;
 /// A probe can speak against a switch by up to the log of the number of answers. One that does so
 /// by less than this share of that opens a doubt.
 const REASSURING_SHARE: f64 = 0.2;
@@ -27,15 +25,15 @@ const REASSURING_SHARE: f64 = 0.2;
 const WARINESS_PER_ALARM: f64 = 0.3;
 const MOST_WARINESS: f64 = 1.0;
 const WARINESS_KEPT: f64 = 0.95;
-/// One odd phrase can pass for another language, so a switch needs more for each second short of ample.
-const PROOF_PER_SECOND: f64 = 0.7;
+/// One odd phrase can pass for another language, so a switch needs one more for each second short of this.
 const AMPLE_SECONDS: f64 = 4.0;
 /// MFCC models go by the sound of the voice, which can mislead them for a whole sentence.
-const AMPLE_MFCC_SECONDS: f64 = 8.0;
+const AMPLE_MFCC_SECONDS: f64 = 7.0;
 
 const OPENING_SAMPLES: u64 = 4 * SECOND;
 const PROBE_SAMPLES: u64 = 2 * SECOND;
 /// A doubt, and then a new language that is still unsure, is studied every second between these lengths.
+/// A strong doubt is studied at once.
 const FIRST_LOOK_SAMPLES: u64 = 3 * SECOND;
 const FRESH_SAMPLES: u64 = 5 * SECOND;
 /// A switch is put at the longest pause this near to the probe that noticed it.
@@ -96,7 +94,7 @@ impl Track {
         let bar = reassuring + self.wariness.min(MOST_WARINESS);
         self.wariness *= WARINESS_KEPT;
         if surprise > bar && length >= SECOND {
-            self.open_doubt(ear, if surprise > STRONG_FROM { PROBE_SAMPLES } else { FIRST_LOOK_SAMPLES });
+            self.open_doubt(ear, if surprise > SWITCH_FROM { PROBE_SAMPLES } else { FIRST_LOOK_SAMPLES });
         } else {
             self.current.extend(span.end, &probe);
         }
@@ -140,7 +138,7 @@ impl Track {
         }
 
         let ample_seconds = if ear.is_incremental() { AMPLE_MFCC_SECONDS } else { AMPLE_SECONDS };
-        let proof = SWITCH_FROM + PROOF_PER_SECOND * (ample_seconds - seconds_in(length)).max(0.0);
+        let proof = SWITCH_FROM + (ample_seconds - seconds_in(length)).max(0.0);
         if doubt.surprise > proof && length >= PROBE_SAMPLES && judge.leader(&evidence) != judge.leader(&before) {
             let (end_seconds, start_seconds) = doubt.boundary_seconds;
             let seconds =
