@@ -27,8 +27,6 @@ const MOST_WARINESS: f64 = 1.0;
 const WARINESS_KEPT: f64 = 0.95;
 /// One odd phrase can pass for another language, so a switch needs one more for each second short of this.
 const AMPLE_SECONDS: f64 = 4.0;
-/// MFCC models go by the sound of the voice, which can mislead them for a whole sentence.
-const AMPLE_MFCC_SECONDS: f64 = 7.0;
 
 const OPENING_SAMPLES: u64 = 4 * SECOND;
 const PROBE_SAMPLES: u64 = 2 * SECOND;
@@ -137,8 +135,7 @@ impl Track {
             doubt.stretch.settle();
         }
 
-        let ample_seconds = if ear.is_incremental() { AMPLE_MFCC_SECONDS } else { AMPLE_SECONDS };
-        let proof = SWITCH_FROM + (ample_seconds - seconds_in(length)).max(0.0);
+        let proof = SWITCH_FROM + (AMPLE_SECONDS - seconds_in(length)).max(0.0);
         if doubt.surprise > proof && length >= PROBE_SAMPLES && judge.leader(&evidence) != judge.leader(&before) {
             let (end_seconds, start_seconds) = doubt.boundary_seconds;
             let seconds =
