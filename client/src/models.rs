@@ -87,7 +87,9 @@ fn list(store: &Store) -> io::Result<()> {
     for BuiltIn { name, summary, networks, .. } in Model::BUILT_IN {
         let (here, missing): (Vec<Network>, Vec<Network>) = networks.iter().partition(|&&network| store.holds(network));
         let size = |network| store.path(network).metadata().map_or(0, |file| file.len());
-        let status = if !missing.is_empty() {
+        let status = if missing.iter().any(|&network| store.path(network).exists()) {
+            "damaged; pull it again".into()
+        } else if !missing.is_empty() {
             format!("{} to fetch", HumanBytes(missing.into_iter().map(|network| store.bytes_to_fetch(network)).sum()))
         } else if here.is_empty() {
             "ready".into()

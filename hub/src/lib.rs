@@ -32,6 +32,14 @@ pub fn load_from(name_or_folder: &Path, checkpoints: Option<&Path>) -> Result<Ar
     Model::load_with(name_or_folder, &|network| locate(network, checkpoints))
 }
 
+/// Like [`load`], but weights that would have to be fetched are an [`Error::Missing`].
+pub fn load_offline(name_or_folder: &Path) -> Result<Arc<Model>, Error> {
+    Model::load_with(name_or_folder, &|network| {
+        let held = Store::locate().ok().map(|store| store.path(network)).filter(|path| path.exists());
+        held.ok_or_else(|| Error::Missing(format!("{network} is neither in it nor in the cache")))
+    })
+}
+
 /// Opens a network, first fetching it if need be.
 pub fn open(network: Network) -> Result<Whisper, Error> {
     Whisper::open(network, &locate(network, None)?)

@@ -26,7 +26,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::{CommandFactory, Parser};
-use dialtongue_core::Model;
+use dialtongue_core::Error;
 use dialtongue_core::speaker::Verifier;
 use tokio::net::TcpListener;
 use tracing::field::display;
@@ -73,7 +73,12 @@ fn main() -> ExitCode {
 fn check(settings: &Settings) -> Result<()> {
     access::tls(settings)?;
     Models::check(settings)?;
-    settings.models.iter().chain([&settings.model]).try_for_each(|model| Model::check_files(model))?;
+    for model in settings.models.iter().chain([&settings.model]) {
+        match dialtongue_hub::load_offline(model) {
+            Err(Error::Missing(cause)) => println!("A download is needed at start. For now it {cause}"),
+            loaded => drop(loaded?),
+        }
+    }
     settings.speaker_model.as_deref().map(Verifier::load).transpose()?;
     println!("The settings are valid");
     Ok(())

@@ -77,7 +77,7 @@ impl Model {
     }
 
     /// Loads a built-in model or a folder. `locate` is asked for each prepared network that the
-    /// model needs and does not hold.
+    /// model needs and does not hold, once its other files have been read.
     pub fn load_with(name_or_folder: &Path, locate: &dyn Fn(Network) -> Result<PathBuf>) -> Result<Arc<Self>> {
         let built_in = Self::built_in(name_or_folder);
         let open = |network: Network| match name_or_folder.join(network.file_name()) {
@@ -102,15 +102,6 @@ impl Model {
     /// A model's languages, from its manifest alone, so that a request can be checked before a download.
     pub fn languages_of(name_or_folder: &Path) -> Result<Vec<Language>> {
         read(name_or_folder, |description, _| description.languages().ok_or(Error::Model(NOT_FOR_LANGUAGES.into())))
-    }
-
-    /// Fails if a model's own files are missing or damaged. Weights that it does not hold are not looked for.
-    pub fn check_files(name_or_folder: &Path) -> Result<()> {
-        // Each engine opens its networks last.
-        match Self::load(name_or_folder) {
-            Ok(_) | Err(Error::Missing(_)) => Ok(()),
-            Err(error) => Err(error),
-        }
     }
 
     /// Fails if [`save`](Self::save) would, so that this is known before a long training run.

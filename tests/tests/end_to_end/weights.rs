@@ -85,8 +85,15 @@ fn a_folder_made_from_local_checkpoints_needs_no_network_or_cache() {
     identify(&there, &folder).exits(1, "whisper-base-1.int8 is damaged");
     run(&mut server_command(&["--model", &folder, "--check-config"]), &[]).exits(2, "whisper-base-1.int8 is damaged");
 
+    std::fs::remove_file(there.path("offline/whisper-base-1.int8")).unwrap();
+    let check = |scratch, model| against(&hub, scratch, server_command(&["--model", model, "--check-config"]));
+    assert!(check(&there, &folder).succeeds().stdout.contains("A download is needed"));
+    assert_eq!(check(&here, &folder).succeeds().stdout, "The settings are valid\n");
+
     here.write("cache/whisper-base-1.int8", "cut short");
     identify(&here, "fast").exits(1, "is damaged");
+    check(&here, "fast").exits(2, "is damaged");
+    assert!(against(&hub, &here, command(&["models", "list"])).succeeds().stdout.contains("damaged; pull it again"));
     against(&hub, &here, command(&["models", "pull", "fast", "--from", &checkpoints()])).succeeds();
     identify(&here, "fast").succeeds();
 }
