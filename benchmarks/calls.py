@@ -106,6 +106,14 @@ def strangers(others: list[Clip], ours: dict[str, list[Clip]]) -> None:
             print_row(f"`{mode}`, {name}", len(clips), *figures)
 
 
+def beside_english(name: str, clips: list[Clip]) -> None:
+    """English is favoured, so it is the hardest rival. Each clip's own language is the only other candidate."""
+    own = {tag: [clip for clip in clips if clip.language == tag] for tag in {clip.language for clip in clips} - {"en"}}
+    results = [r for tag, some in own.items() for r in identify(some, "--mode", "route", "--languages", f"en,{tag}")]
+    heard = [*itertools.chain(*own.values())]
+    print_row(f"`{name}`", len(heard), share_of("identified", results), precision(heard, results))
+
+
 def switches(name: str, clips: list[Clip], *options: str, rounds: int = 4) -> None:
     """Each language is followed by a few others, and is also played alone."""
     own = {language: [clip for clip in clips if clip.language == language] for language in {c.language for c in clips}}
@@ -156,6 +164,10 @@ def main(speech: Path) -> None:
 
     ours = {f"`{name}`": lasting(clips_of(speech / f"{name}.csv", ["en", "es"]), 3) for name in YARDSTICK}
     strangers(lasting([clip for clip in fleurs if clip.language not in ("en", "es")], 8), ours)
+
+    print_row("`route`, beside English", "Clips", "Identified", "Of those, right")
+    for name in ("fleurs", "cv-dev"):
+        beside_english(name, parts[name])
 
     print_row(
         "Switches",

@@ -114,4 +114,12 @@ impl Ear {
     pub fn study(&mut self, span: Range<u64>, known: &Evidence) -> Evidence {
         self.listener.judge(span, &|evidence| self.judge.is_sure(&known.plus(evidence)))
     }
+
+    /// Like [`study`](Self::study), for an answer that cannot be taken back: favour alone does not spare it a scorer.
+    pub fn study_for_good(&mut self, span: Range<u64>, known: &Evidence) -> Evidence {
+        self.listener.judge(span, &|evidence| {
+            let all = known.plus(evidence);
+            self.judge.is_sure(&all) && self.judge.is_sure_without_favour(&all)
+        })
+    }
 }

@@ -72,7 +72,8 @@ impl Policy for Route {
             return Tick::Quiet;
         }
         let is_worth_study = self.is_over || now >= STUDIED_FROM_SAMPLES;
-        self.stretch.rescore(now, |span, known| if is_worth_study { ear.study(span, known) } else { ear.glance(span) });
+        let score = |span, known: &_| if is_worth_study { ear.study_for_good(span, known) } else { ear.glance(span) };
+        self.stretch.rescore(now, score);
         if self.stretch.is_block_full() {
             self.stretch.settle();
         }

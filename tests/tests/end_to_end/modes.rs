@@ -144,6 +144,18 @@ fn route_wants_more_than_the_threshold_only_before_four_seconds() {
 
 #[test]
 #[ignore = "needs the Whisper weights and the speech sets"]
+fn route_does_not_settle_on_english_by_its_favour_alone() {
+    // With the favour, base is over 99% sure that these are English.
+    for (language, clip) in [("de", "de_23773215"), ("nl", "nl_24074695")] {
+        let path = speech_set("cv-dev").replace("cv-dev.csv", &format!("audio/cv/{language}/{clip}.ogg"));
+        let options = ["identify", "--json", "--model", "auto", "--mode", "route", "--languages"];
+        let result = cli(&[&options[..], &[&format!("en,{language}"), &path]].concat()).succeeds().json();
+        assert_ne!(result["language"], "en", "{result}");
+    }
+}
+
+#[test]
+#[ignore = "needs the Whisper weights and the speech sets"]
 fn sample_does_not_blend_two_languages_into_a_third() {
     let call = wav(&[&[spoken("es", 20), spoken("fr", 20), spoken("es", 20)].concat()]);
     let sample =
