@@ -8,7 +8,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import CANDIDATES, CLI, COMMON_28, RATE, YARDSTICK, Clip, clips_of, joined, prepare, print_row, run, saved
+from common import (
+    CANDIDATES,
+    CLI,
+    COMMON_28,
+    RATE,
+    YARDSTICK,
+    Clip,
+    by_language,
+    clips_of,
+    joined,
+    prepare,
+    print_row,
+    run,
+    saved,
+)
 from lines import gsm, white_noise
 from tones import sounds
 
@@ -108,7 +122,7 @@ def strangers(others: list[Clip], ours: dict[str, list[Clip]]) -> None:
 
 def beside_english(name: str, clips: list[Clip]) -> None:
     """English is favoured, so it is the hardest rival. Each clip's own language is the only other candidate."""
-    own = {tag: [clip for clip in clips if clip.language == tag] for tag in {clip.language for clip in clips} - {"en"}}
+    own = by_language([clip for clip in clips if clip.language != "en"])
     results = [r for tag, some in own.items() for r in identify(some, "--mode", "route", "--languages", f"en,{tag}")]
     heard = [*itertools.chain(*own.values())]
     print_row(f"`{name}`", len(heard), share_of("identified", results), precision(heard, results))
@@ -116,7 +130,7 @@ def beside_english(name: str, clips: list[Clip]) -> None:
 
 def switches(name: str, clips: list[Clip], *options: str, rounds: int = 4) -> None:
     """Each language is followed by a few others, and is also played alone."""
-    own = {language: [clip for clip in clips if clip.language == language] for language in {c.language for c in clips}}
+    own = by_language(clips)
     languages, calls = sorted(own), []
     for turn, (index, first) in itertools.product(range(rounds), enumerate(languages)):
         second = languages[(index + 1 + 5 * turn % (len(languages) - 1)) % len(languages)]

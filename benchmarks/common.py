@@ -41,6 +41,10 @@ def clips_of(manifest: Path, languages: Sequence[str] = ()) -> list[Clip]:
     return [clip for clip in clips if not languages or clip.language in languages]
 
 
+def by_language(clips: Sequence[Clip]) -> dict[str, list[Clip]]:
+    return {tag: [clip for clip in clips if clip.language == tag] for tag in sorted({clip.language for clip in clips})}
+
+
 def write_manifest(path: Path, clips: Sequence[Clip]) -> Path:
     with path.open("w", newline="") as file:
         csv.writer(file).writerows([Clip._fields, *clips])

@@ -16,7 +16,21 @@ from pathlib import Path
 
 import numpy as np
 from chart import draw
-from common import CANDIDATES, CLI, RELEASE, ROOT, YARDSTICK, Clip, clips_of, joined, prepare, print_row, run, saved
+from common import (
+    CANDIDATES,
+    CLI,
+    RELEASE,
+    ROOT,
+    YARDSTICK,
+    Clip,
+    by_language,
+    clips_of,
+    joined,
+    prepare,
+    print_row,
+    run,
+    saved,
+)
 from lines import FAULTS
 from peer import Peer
 
@@ -135,7 +149,7 @@ def compare_lines(yardstick: list[Clip], peer: Peer) -> None:
 
 def compare_long_calls(yardstick: list[Clip], peer: Peer) -> None:
     """Three minutes in each language. The peer is timed on one 30 s window of each, and needs six."""
-    own = {tag: [clip for clip in yardstick if clip.language == tag] for tag in CANDIDATES}
+    own = by_language(yardstick)
     calls = [saved(f"long/{tag}", joined(clips, 180), tag) for tag, clips in own.items()]
     window = cpu_ms(peer, calls, seconds=30)
     print_row(f"{len(calls)} recordings of 3 min", "CPU", "Of the peer's one window", "Of its six")
